@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import signal
+import sys
 import sysconfig
 import tempfile
 import threading
@@ -198,6 +199,7 @@ def run_playbook(
             quiet=True,
         )
         config.prepare()
+        config.command[:1] = [sys.executable, str(Path(__file__).with_name("ansible_playbook.py"))]
         if "ANSIBLE_HOST_KEY_CHECKING" not in os.environ:
             config.env.pop("ANSIBLE_HOST_KEY_CHECKING", None)  # ansible-runner turns it off
 

@@ -69,4 +69,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # at the default, a tenth of the start goes into collecting nothing
     from gpuplay.cli.main import main as in_full
 
-    in_full()
+    try:
+        in_full()
+    finally:
+        gc.freeze()  # or Python's last act is to look through every module for garbage
