@@ -30,7 +30,7 @@ from ..transfer.addresses import revealed
 from .contents import Build, conda_stem, key_of
 from .keeping import Keeper, retire
 from .sparing import sparing
-from .vouching import proved_elsewhere, take_as_seen
+from .vouching import end_trials, proved_elsewhere, take_as_seen
 
 _SET_ASIDE = "What was damaged or in the way"
 
@@ -182,12 +182,13 @@ def install_wheels(prefix: Path, environment: Surveyed, files: list[LockedFile],
     def install(batch: list[LockedFile], *options: str) -> list[LockedFile]:
         """Returns those that are not whole."""
         wheels = [file for file in batch if file["name"].endswith(".whl")]
-        proved = proved_elsewhere(prefix) if wheels else {}
+        proved = proved_elsewhere(prefix, wheels) if wheels else {}
         # Wheels first: a source package may import them as it builds.
         uv(wheels, *options)
+        end_trials(prefix, wheels)
         build([file for file in batch if file not in wheels], *options)
         after = Build(path, environment)
-        take_as_seen(after, proved if batch == wheels else {})  # a build runs foreign code, for minutes
+        take_as_seen(after, site, proved if batch == wheels else {})  # a build runs foreign code, for minutes
         faulty = [file for file in batch if _unlike_the_wheel(after, file, members[file["name"]], bool(options))]
         after.save()
         return faulty

@@ -1,11 +1,10 @@
-"""Unpacks files into micromamba's and uv's caches while others still download, so that installing is only linking."""
+"""Unpacks files into micromamba's and uv's caches while others download, so that installing is only linking."""
 
 from __future__ import annotations
 
 import contextlib
 import re
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +12,11 @@ from pathlib import Path
 from typing import Callable
 
 from ..contract.files import LockedFile
+from ..core.folders import delete_tree
 from ..core.paths import cached, tool_environment, uv_program
-from ..core.step import attempt
+from ..core.step import WINDOWS, attempt
 from .installing import explicit_list
+from .vouching import TRIAL_SITE, prove_trial, trial_folder
 
 # Below this, starting uv once more costs more than it saves.
 LEAST_WHEEL_BYTES = 10_000_000
@@ -26,8 +27,9 @@ def _unpack_wheel(prefix: Path, file: LockedFile) -> None:
     tagged = re.search(r"-cp3(\d+)-", file["name"])
     command = [str(uv_program(prefix)), "pip", "install", "--no-config", "--no-deps", "--offline"]
     command += ["--python", sys.executable, *(["--python-version", f"3.{tagged[1]}"] if tagged else [])]
-    with tempfile.TemporaryDirectory(dir=variables["TMPDIR"]) as scratch:
-        attempt([*command, "--target", scratch, cached(prefix, file)], variables)
+    delete_tree(trial := trial_folder(prefix, file))
+    status, _ = attempt([*command, "--target", trial / TRIAL_SITE, cached(prefix, file)], variables)
+    (delete_tree if status or WINDOWS else prove_trial)(trial)
 
 
 def _unpack_conda(prefix: Path, micromamba: str, files: list[LockedFile]) -> None:
