@@ -247,3 +247,17 @@ def test_what_an_earlier_release_made_stays_with_no_wants_given(machine, path):
     shutil.copy(path, machine.prefix / f"records/environments/{record['checks']['name']}.json")
     machine("up -f sources.yml")
     assert machine.last["digest"] == record["digest"]
+
+
+@pytest.mark.parametrize("named", ["", "."])
+def test_plan_names_a_locked_clone_as_up_does(machine, monkeypatch, named):
+    project("torch\n")
+    shutil.copy("sources.yml", "paper")
+    assert gpuplay(f"lock paper {FIRST} -o paper/gpuplay.lock").status == 0
+    names = set()
+    for folder in (Path("paper").absolute(), shutil.copytree("paper", Path("clone").absolute())):
+        monkeypatch.chdir(folder)
+        runs = [machine(f"{command} {named} --locked {FIRST}") for command in ("plan", "up", "plan")]
+        assert {run.environment["name"] for run in runs} == {machine.last["name"]}
+        names.add(machine.last["name"])
+    assert len(names) == 2
