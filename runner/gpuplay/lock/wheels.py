@@ -31,6 +31,8 @@ from gpuplay.resolve.environments.specifiers import split
 from gpuplay.text import redact
 from gpuplay.versions import numbers
 from gpuplay.wants.model import PipOptions
+from gpuplay.wants.project import COMPANIONS
+from gpuplay.wants.values import SPELLINGS
 
 if TYPE_CHECKING:
     from gpuplay.lock.day import Day
@@ -46,6 +48,12 @@ _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 NO_TORCH = "torch==0"  # so that no setup.py has gigabytes fetched only to tell its needs: unbuilt.py reads those
 _UNREACHABLE = re.compile(r"Failed to (fetch|download|read)|error sending request|Request failed|not be queried|Git op")
 _LACKING = re.compile(r"([\w.-]+)(?:\[\S+\])? was not found in the package registry|are no versions of ([\w.-]+) ")
+_ABSENT = re.compile(
+    r"([\w.-]+)(?:\[\S*\]|\{.*?\})* was not found in the|there are no versions of ([\w.-]+)[\[{]"
+    r"|there is no version of ([\w.-]+)([^\s,]*)"
+)
+# These come from the tables, so an index that lacks one is at fault, and no name is mistyped.
+_KNOWN_TO_EXIST = (*SPELLINGS, *COMPANIONS, "jaxlib", "uv")
 
 
 class ConflictError(ProblemError):
@@ -59,6 +67,10 @@ class ConflictError(ProblemError):
         """Whether uv's account has a limit on that project, of that version if one is given."""
         limit = rf"[^ ]*?={re.escape(version)}(?!\.?\d)" if version else ""
         return bool(re.search(rf"(?<![\w.-]){re.escape(project)}(\[\S*\]|\{{.*?\}})?(?=[<>=]){limit}", self.said))
+
+
+class AbsentError(ConflictError):
+    """The indexes answered, and have no such package or release."""
 
 
 class BuildError(ConflictError):
@@ -295,9 +307,23 @@ def _checked_solution(request: Request, index: str, interpreter: Path | None) ->
     return said
 
 
+def _absent(said: str, found: re.Match[str], addresses: list[str]) -> AbsentError:
+    name, pin = found[1] or found[2] or found[3], found[4]
+    places = ", ".join(dict.fromkeys(map(public, filter(None, addresses))))
+    if name in _KNOWN_TO_EXIST:
+        fix = "Check the index's address, or name another: a mirror may lag."
+        return AbsentError(Problem("source-unavailable", f"At {places}: {said[:900]}", fix), said)
+    what = f"No release {name}{pin}" if pin else f"No package named {name}"
+    message = f"{what} exists on the indexes asked: {places or 'none'}."
+    if re.search(" depends? on ", said):  # it tells which package needs this one
+        message += f" {abridged(said)}"
+    fix = "Check the version, or loosen the pin." if pin else "Check its spelling, or name the index that has it."
+    return AbsentError(Problem("package-conflict", message, fix), said)
+
+
 def _solution(request: Request, interpreter: Path | None) -> list[dict[str, Any]]:
     failures: list[ProblemError] = []
-    lacking, waiting = None, list(request.indexes)
+    lacking, waiting, answered = None, list(request.indexes), []
     while waiting:
         index = waiting.pop(0)
         try:
@@ -317,9 +343,10 @@ def _solution(request: Request, interpreter: Path | None) -> list[dict[str, Any]
         if _UNREACHABLE.search(said):
             fix = "Check the network and proxy settings, or name a mirror. --sources pypi,conda-forge needs no other."
             failures.append(SourceError(Problem("source-unavailable", said[:400], fix)))
-        elif "was not found in the" in said or "there is no version of" in said:
-            problem = Problem("source-unavailable", f"At {public(index)}: {said[:900]}", fix)
-            lacking = ConflictError(problem, said)  # a mirror may lag
+        elif found := _ABSENT.search(said):  # a mirror may lag, so the next is asked too
+            answered.append(index)
+            others = (*request.vendor_indexes, *request.more_indexes, *request.find_links)
+            lacking = _absent(said, found, [*answered, *others])
         else:
             raise ConflictError(Problem("package-conflict", abridged(said), fix), said)
         waiting = fallbacks(index, False, waiting)

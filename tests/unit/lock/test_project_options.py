@@ -85,7 +85,7 @@ def test_a_files_own_index_takes_the_place_of_pypi(stack, line):
     with package_server() as private:
         private.publish("ours", "1.0", ["numpy"])
         assert locked(lock(line.format(private.url), "ours"))["ours"]["version"] == "1.0"
-        assert_refused(lock(line.format(private.url), "mistyped"), "source-unavailable", "mistyped")
+        assert_refused(lock(line.format(private.url), "mistyped"), "package-conflict", "mistyped")
 
 
 def test_a_variable_opens_a_private_index_and_is_written_nowhere(stack, monkeypatch, tmp_path):
@@ -125,3 +125,22 @@ def test_condas_versions(stack):
     run = lock("a 1.1|1.2|1.3", "tool 1.1.*|1.2.*", "python>=3.12,<3.12.5", name="environment.yml")
     versions = {name: file["version"] for name, file in (locked(run) | locked(run, "conda")).items()}
     assert (versions["a"], versions["tool"], versions["python"]) == ("1.2", "1.2.5", "3.12.1")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("no-such[gpu]", "No package named no-such exists on the indexes asked: http"),
+        ("no-such", "No package named no-such exists"),
+        ("a==9", "No release a==9 exists"),
+        ("a", "all versions of a"),
+    ],
+)
+def test_what_an_index_lacks_is_no_fault_of_the_index(stack, line, words):
+    stack.publish("a", "1.0", ["absent"])
+    assert_refused(lock(line), "package-conflict", words)
+
+
+def test_a_mirror_that_lacks_the_framework_is_at_fault(stack):
+    Path("sources.yml").write_text(Path("sources.yml").read_text().replace("/simple", "/wrong"))
+    assert_refused(lock(), "source-unavailable", "/wrong")
