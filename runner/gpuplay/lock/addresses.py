@@ -19,6 +19,7 @@ from gpuplay.lock.mirrors import CHANNEL, Mirrors
 from gpuplay.lock.model import controller_cache
 from gpuplay.matrix.addons import SOURCE
 from gpuplay.matrix.builds import Build
+from gpuplay.resolve.environments.servers import left_out
 from gpuplay.text import without_own_secrets
 from gpuplay.wants.model import HostWants
 
@@ -106,7 +107,7 @@ def addresses_for(wants: HostWants, settings: Sequence[Mirrors], builds: Iterabl
 
     return Addresses(
         indexes=of("pypi", (each.index for each in settings), usual_index),
-        extra_indexes=_unique(url for each in settings for url in each.extra_indexes),
+        extra_indexes=_unique(u for each in settings for u in each.extra_indexes if not left_out(u, wants.sources)),
         channels=of(CHANNEL, (url for each in settings for url in each.channels), usual_channel),
         vendors={vendor_key(build): _vendor_addresses(build, wants) for build in builds if build.index},
         trusted_hosts=_unique(host for each in settings for host in each.trusted_hosts),

@@ -13,7 +13,7 @@ from ansible_collections.gpuplay.stack.plugins.module_utils.contract.environment
 from ansible_collections.gpuplay.stack.plugins.module_utils.core.paths import link_path
 
 from gpuplay.facts.model import Facts
-from gpuplay.resolve.environments import building, explain, locked, naming, tied
+from gpuplay.resolve.environments import building, explain, locked, naming, servers, tied
 from gpuplay.resolve.environments.alternatives import with_alternatives
 from gpuplay.resolve.environments.by_hand import carrying_notes, installed_by_hand, rerun_notes
 from gpuplay.resolve.environments.choose import (
@@ -175,7 +175,7 @@ def plan_environment(
     settled = settled or (_settled_in(record) if is_same or is_amended else offline)
     asked = _with_frameworks(given, settled.frameworks)
     asked, freed = relaxed(asked, target, settled.freed) if given.relax else (asked, {})
-    wanted = within_reach(asked, target)
+    wanted = servers.within_sources(within_reach(asked, target), target.sources)
     if isinstance(newest := choose(wanted, target), Refusal):
         raise _refusal(newest, wanted, target, wants)
     untied = wanted.untied or is_same
