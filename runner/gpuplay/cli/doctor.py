@@ -19,7 +19,8 @@ _FOR_HOSTS = ("hosts", "limit", "interpreter", "file", "env", "prefix", "gpu", "
 
 
 def _from_log(options: Options) -> HostResult:
-    if given := [name for name in (*_FOR_HOSTS, "slurm") if options[name] and not options["examine"]]:
+    of_slurm = (name for name in options if name.startswith("slurm"))
+    if given := [name for name in (*_FOR_HOSTS, *of_slurm) if options[name] and not options["examine"]]:
         flag = {"interpreter": "python"}.get(given[0], given[0]).replace("_", "-")
         raise InputError(f"--log contacts no host, so --{flag} does not go with it. Add --examine.")
     if options["log"] == "-" and sys.stdin.isatty():

@@ -6,6 +6,9 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from ansible_collections.gpuplay.stack.plugins.module_utils.contract.variables import Verifying
 from ansible_collections.gpuplay.stack.plugins.module_utils.contract.verification import EnvironmentToVerify
@@ -19,9 +22,11 @@ from gpuplay.meant import of_the_folder, working_folder
 from gpuplay.problems import Problem, ProblemError
 from gpuplay.report.log import Log
 from gpuplay.report.model import HostResult
+from gpuplay.wants.memory import Said
+from gpuplay.wants.merge import host_wants
 from gpuplay.wants.model import HostWants
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import Host, ready, results
+from gpuplay.workflows.host import Host, ready, require_slurm_for, results
 from gpuplay.workflows.recalling import projects_of
 from gpuplay.workflows.request import Request
 from gpuplay.workflows.running import run_on_hosts, take_verdict
@@ -91,16 +96,31 @@ def variables_to_verify(host: Host, name: str | None, interpreter: str | None, i
     }
 
 
+def _name_meant(request: Request, facts: Facts) -> str | None:
+    near = of_the_folder(projects_of(facts), working_folder())
+    return request.command_line.get("env") or (near[0] if len(near) == 1 else None)
+
+
+def _for_what_is_built(request: Request, said: Said, facts: Facts) -> HostWants:
+    """The jobs for CPU builds need no GPU, and their partition may have none."""
+    wants = host_wants(said.files, [said.inventory, said.typed], facts)
+    if wants.slurm:
+        with suppress(ProblemError):  # that there is no environment is told later
+            records = _recorded(facts, _name_meant(request, facts))
+            if all(each["cuda"] is None for record in records for each in record["frameworks"]):
+                return replace(wants, cpu=True)
+    return wants
+
+
 def verify(request: Request, interpreter: str | None, stress: int | None = None) -> tuple[list[HostResult], str]:
     """Also gives the path of the log."""
-    hosts, log = find_hosts(request), Log("verify")
-    due = ready(hosts)
+    hosts = find_hosts(request, recall=None if interpreter else partial(_for_what_is_built, request))
+    require_slurm_for(request.command_line, hosts)
+    due, log = ready(hosts), Log("verify")
 
     def variables_of(host: Host) -> Mapping[str, object]:
         assert host.facts
-        near = of_the_folder(projects_of(host.facts), working_folder())
-        name = request.command_line.get("env") or (near[0] if len(near) == 1 else None)
-        variables = variables_to_verify(host, name, interpreter, request.is_remote)
+        variables = variables_to_verify(host, _name_meant(request, host.facts), interpreter, request.is_remote)
         for each in variables["verify_environments"] if stress else ():
             each["stress"] = stress
         prefix = host.facts.prefix if host.facts and host.facts.python and not interpreter else ""

@@ -17,7 +17,8 @@ from gpuplay.wants.model import EnvironmentWants, HostWants
 from gpuplay.workflows.cluster import reach_nodes
 from gpuplay.workflows.host import Host
 from gpuplay.workflows.request import Request
-from support.command import gpuplay
+from support.command import ROOT, gpuplay
+from support.small_builds import put
 
 KIND = NodeKind("gpu", "", "(null)", (), (), 0, 30)
 DF = """\
@@ -131,6 +132,12 @@ def test_a_job_has_no_right_to_the_gpus_that_it_merely_sees():
         ("plan --slurm gpu --slurm-option reboot", "is not like --constraint"),
         ("plan --slurm gpu --install-driver", "--install-driver does not go with --slurm"),
         ("verify --slurm gpu --only-gpu 1", "--only-gpu does not go with --slurm"),
+        *(
+            (f"{command} --slurm-account lab", "--slurm-account is for Slurm's jobs, and needs --slurm")
+            for command in ("up", "plan", "facts", "verify", "doctor", "lock", "bundle")
+        ),
+        ("plan --slurm-wait 5 --os debian12", "--slurm-wait is for Slurm's jobs"),
+        ("doctor --log - --slurm-qos high", "--slurm-qos does not go with it"),
     ],
 )
 def test_bad_input(line, words):
@@ -176,3 +183,23 @@ def test_a_queue_holds_back_the_users_check_and_the_stress_test_for_the_command_
     assert result["problems"][0]["fix"].endswith("--env jax '--check=exit 1' --stress=9")
     assert {check["name"] for check in result["checks"] if check["status"] == "not-run"} == {"check", "stress", "slurm"}
     assert '"command": null, "stress": 0' in shell.call_args[0][0]
+
+
+def test_a_file_may_name_the_partition_for_a_typed_account(tmp_path):
+    put(tmp_path / "gpuplay.yml", "slurm: gpu\nslurm_qos: high\n")
+    assert gpuplay(f"plan -f {tmp_path}/gpuplay.yml --os debian12 --cpu --slurm-account lab").status == 0
+
+
+@pytest.mark.parametrize("cuda", [None, "12.6"])
+def test_verify_asks_a_queue_for_no_gpu_for_cpu_builds(tmp_path, cuda):
+    record = json.loads((ROOT / "tests/unit/stored/0.2.0/records/environments/train.json").read_text())
+    record["frameworks"] = [{**each, "cuda": cuda} for each in record["frameworks"]]
+    put(tmp_path / "records/environments/train.json", json.dumps(record))
+    answer = {"kinds": [{"kind": asdict(KIND), "job": {"state": "queued", "reason": "Resources"}}], "storage": ""}
+    with (
+        mock.patch("gpuplay.workflows.cluster.probe_nodes", return_value={"localhost": answer}) as probe,
+        mock.patch("gpuplay.workflows.verify.run_on_hosts", return_value={}),
+    ):
+        run = gpuplay(f"verify --slurm batch --json --prefix {tmp_path}")
+    assert probe.call_args[0][1]["localhost"]["wants_gpu"] == bool(cuda)
+    assert run.codes == ["action-required"] * bool(cuda)
