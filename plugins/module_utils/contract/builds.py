@@ -44,6 +44,7 @@ class ListedBuild(TypedDict):
     digest: str
     path: str
     frameworks: list[FoundFramework]
+    versions: dict[str, str]  # of the packages in its lock; empty where that is not known
     size: int
     verdict: Optional[ListedVerdict]
     last_used: Optional[float]

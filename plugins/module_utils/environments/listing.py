@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..contract.builds import ListedBuild, ListedVerdict, Listing
+from ..contract.environments import EnvironmentRecord
 from ..contract.files import InPrefix
 from ..contract.verification import FoundFramework
 from ..core.paths import RECORDS, WINDOWS
@@ -37,7 +38,14 @@ def frameworks_in(root: Path, like: list[FoundFramework]) -> list[FoundFramework
     ]
 
 
-def _listed(prefix: Path, name: str, root: Path, digest: str, frameworks: list[FoundFramework]) -> ListedBuild:
+def _versions(record: EnvironmentRecord) -> dict[str, str]:
+    files = (*record.get("conda", ()), *record.get("wheels", ()))
+    return {file.get("project") or file["package"]: file.get("version") or "" for file in files}
+
+
+def _listed(
+    prefix: Path, name: str, root: Path, digest: str, frameworks: list[FoundFramework], versions: dict[str, str]
+) -> ListedBuild:
     judged, verdict = last_verdict(prefix, name, digest, root == linked_build(prefix, name)), None
     if judged:
         verdict = ListedVerdict(
@@ -48,7 +56,15 @@ def _listed(prefix: Path, name: str, root: Path, digest: str, frameworks: list[F
             packages_changed=judged["packages"] not in ("", packages_digest(root)),
         )
     size, used = size_now(root, judged)[0], _last_used(root)
-    return ListedBuild(digest=digest, path=str(root), frameworks=frameworks, size=size, verdict=verdict, last_used=used)
+    return ListedBuild(
+        digest=digest,
+        path=str(root),
+        frameworks=frameworks,
+        versions=versions,
+        size=size,
+        verdict=verdict,
+        last_used=used,
+    )
 
 
 def builds_of(prefix: Path, name: str) -> list[ListedBuild]:
@@ -60,11 +76,15 @@ def builds_of(prefix: Path, name: str) -> list[ListedBuild]:
     if left and left["record"]["digest"] != record["digest"]:  # a switch was cut short
         record = left["record"]
     digest, frameworks = root.name if not WINDOWS and root.exists() else record["digest"], record["frameworks"]
-    gone = ListedBuild(digest=digest, path=str(root), frameworks=frameworks, size=0, verdict=None, last_used=None)
-    builds = [_listed(prefix, name, root, digest, frameworks) if root.exists() else gone]
+    versions = _versions(record)
+    gone = ListedBuild(
+        digest=digest, path=str(root), frameworks=frameworks, versions=versions, size=0, verdict=None, last_used=None
+    )
+    builds = [_listed(prefix, name, root, digest, frameworks, versions) if root.exists() else gone]
     for each in earlier_builds(prefix, name):
         had = each.left["record"]["frameworks"] if each.left else frameworks_in(each.root, frameworks)
-        builds.append(_listed(prefix, name, each.root, each.digest, had))
+        locked = _versions(each.left["record"]) if each.left else {}
+        builds.append(_listed(prefix, name, each.root, each.digest, had, locked))
     return builds
 
 

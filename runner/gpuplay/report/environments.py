@@ -12,9 +12,11 @@ from ansible_collections.gpuplay.stack.plugins.module_utils.contract.environment
 
 from gpuplay.report.model import HostResult
 from gpuplay.report.text import about, grouped, item, plain, problem_lines, style, table
+from gpuplay.wants.merge import name_of
 
 _HEADER = ("Environment", "Frameworks", "Verdict", "Size", "Last used", "Project")
 _LAST_SECOND = 1e10
+_MOST_NAMED = 6  # packages in a line
 
 
 @dataclass(frozen=True)
@@ -111,12 +113,30 @@ def _described(listed: Listed, number: int) -> str:
     return f"{_frameworks(build)}, lock {build['digest']} (verdict: {_verdict(build, listed.outdated[number])})"
 
 
+def _package_changes(listed: Listed) -> Iterator[str]:
+    """Those that were asked for come first, since a long list is cut."""
+    now, then = (build["versions"] for build in listed.builds[:2])
+    if not (now and then):
+        return
+    asked = {"python", *map(name_of, listed.record["extras"]), *(f["name"] for f in listed.builds[0]["frameworks"])}
+    names = sorted({*now, *then}, key=lambda name: (name not in asked, name))
+    lists = {
+        "Moves": [f"{n} from {now[n]} to {then[n]}" for n in names if n in now and then.get(n, now[n]) != now[n]],
+        "Adds": [f"{name} {then[name]}".strip() for name in names if name not in now],
+        "Removes": [name for name in names if name not in then],
+    }
+    for verb, items in lists.items():
+        more = f", and {len(items) - _MOST_NAMED} more" if items[_MOST_NAMED:] else ""
+        yield from [f"{verb} {', '.join(items[:_MOST_NAMED])}{more}."] * bool(items)
+
+
 def rollback_text(hosts: Sequence[HostResult], due: Mapping[str, Listed]) -> str:
     def lines(host: HostResult) -> Iterator[str]:
         listed = due.get(host.name)
         yield plain(listed.name) if listed else host.status
         if listed:
             yield from (item("now", _described(listed, 0)), item("then", _described(listed, 1), "yellow"))
+            yield from (item("", change) for change in _package_changes(listed))
         yield from problem_lines(host.problems)
 
     return "\n".join(grouped(hosts, lines)).rstrip("\n")

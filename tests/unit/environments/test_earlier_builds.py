@@ -12,6 +12,8 @@ from ansible_collections.gpuplay.stack.plugins.module_utils.core.step import Ste
 from ansible_collections.gpuplay.stack.plugins.module_utils.environments import listing, rolling_back, verdicts
 from ansible_collections.gpuplay.stack.plugins.module_utils.removal import cleaning
 
+from gpuplay.report.environments import Listed, rollback_text
+from gpuplay.report.model import HostResult
 from support.cutting import was_cut
 from support.small_builds import Lab, put
 
@@ -146,3 +148,18 @@ def test_a_kill_at_any_change_loses_nothing_and_the_next_run_finishes(lab, tmp_p
         shutil.rmtree(lab.prefix)
         subprocess.run(["cp", "-a", tmp_path / "saved", lab.prefix], check=True)
     assert number > 10 * step
+
+
+def test_the_question_names_the_packages_that_change(lab):
+    lab.up(base="3.0", extras=["base>2"])
+    now, then = builds = [{**each, "frameworks": []} for each in listing.builds_of(lab.prefix, lab.name)]
+
+    def question():
+        return rollback_text([HostResult("here")], {"here": Listed("lab", "", record(lab), builds, [(), ()])})
+
+    assert question().endswith("Moves base from 3.0 to 2.0.")
+    now["versions"] |= {f"a{number}": "1" for number in range(8)}
+    then["versions"]["old"] = "4"
+    assert "Adds old 4." in question() and "Removes a0, a1, a2, a3, a4, a5, and 2 more." in question()
+    then["versions"] = {}
+    assert "Removes" not in question()
