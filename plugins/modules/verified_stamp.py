@@ -55,6 +55,8 @@ def write(parameters: StampArguments, check_mode: bool) -> Result:
             if any(has_open_ended_hook(Path(path)) for path in stamp["watched"]):
                 return {"changed": False}
             state = {"format": FORMAT, "fingerprint": take(stamp["watched"])}
+            if not WINDOWS:
+                state["quick"] = fingerprint(stamp["watched"], quickly=True)
             write_atomically(folder / f"{stamp['name']}.json", json.dumps({**stamp, **found, **state}) + "\n")
     return {"changed": False}
 

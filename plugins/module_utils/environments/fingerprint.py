@@ -5,10 +5,12 @@ The probe sends this file to the host and runs it by itself, so it imports nothi
 
 from __future__ import annotations
 
+import errno
 import glob
 import hashlib
 import json
 import os
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -20,9 +22,32 @@ FORMAT = 1
 MOST_AGE_SECONDS = 7 * 24 * 3600
 _BOOT = "/proc/sys/kernel/random/boot_id"
 VARIABLES = ("LD_", "CUDA_", "NVIDIA_", "JAX_", "XLA_", "PYTHONPATH", "PYTHONHOME")
+_LEAST_SHARED_BYTES = 1 << 20  # as in unsharing.py
 
 
-def _describe(name: str, parent: int | None, found: list[str]) -> None:
+def _access(path: str, status: os.stat_result) -> str:
+    """Who may use it."""
+    acl = ""
+    try:
+        if sys.platform == "linux":
+            acl = os.getxattr(path, "system.posix_acl_access").hex()
+    except OSError as error:
+        if error.errno not in (errno.ENODATA, errno.EOPNOTSUPP):
+            raise
+    return f"{status.st_mode}/{status.st_uid}/{status.st_gid}/{acl}"
+
+
+def _access_in(folder: str, name: str, status: os.stat_result, quickly: bool) -> str:
+    """Reading every access list doubles the time, and none has changed while its file's ctime has not."""
+    if stat.S_ISLNK(status.st_mode):
+        return f"{status.st_mode}/{status.st_uid}/{status.st_gid}"
+    # The ctime of a large file moves with each environment that shares it, and Python's whenever uv asks about it.
+    if quickly and status.st_size < _LEAST_SHARED_BYTES and not status.st_mode & 0o111:
+        return f"{status.st_mode}/{status.st_ctime_ns}"
+    return _access(f"{folder}/{name}", status)
+
+
+def _describe(path: str, name: str, parent: int | None, found: list[str], quickly: bool) -> None:
     """By descriptors, which spares the kernel a walk down the path for each of some 40,000 files."""
     folder = os.open(name, os.O_RDONLY, dir_fd=parent)
     try:
@@ -30,23 +55,26 @@ def _describe(name: str, parent: int | None, found: list[str]) -> None:
             if not entry.is_dir(follow_symlinks=False):
                 # An activation hook is often a link to a file that its owner edits elsewhere.
                 status = entry.stat(follow_symlinks=name == "activate.d" and entry.is_file())
-                found.append(f"{entry.name}/{status.st_size}/{status.st_mtime_ns}/{status.st_mode}/{status.st_ino}")
+                access = _access_in(path, entry.name, status, quickly)
+                found.append(f"{entry.name}/{status.st_size}/{status.st_mtime_ns}/{status.st_ino}/{access}")
             elif entry.name != "__pycache__":  # using an environment writes these
-                found.append(entry.name)
-                _describe(entry.name, folder, found)
+                inner = f"{path}/{entry.name}"
+                found += (entry.name, _access(inner, entry.stat()))
+                _describe(inner, entry.name, folder, found, quickly)
                 found.append("..")
     finally:
         os.close(folder)
 
 
 @cache
-def _state(path: str) -> bytes:
+def _state(path: str, quickly: bool) -> bytes:
     found: list[str] = []
     try:
         status = os.stat(path)
-        found += (os.path.realpath(path), str(status.st_mode))
+        real = os.path.realpath(path)
+        found += (real, _access(real, status))
         if os.path.isdir(path):
-            _describe(path, None, found)
+            _describe(real, path, None, found, quickly)
         else:
             found.append(f"{status.st_size}/{status.st_mtime_ns}")
     except FileNotFoundError:
@@ -54,9 +82,12 @@ def _state(path: str) -> bytes:
     return hashlib.sha256(os.fsencode("\0".join(found))).digest()
 
 
-def fingerprint(paths: Iterable[str]) -> str:
-    """It covers the boot too, since a driver can come up otherwise. Raises OSError where it cannot see all."""
-    state = hashlib.sha256(b"".join(map(_state, paths)))
+def fingerprint(paths: Iterable[str], quickly: bool = False) -> str:
+    """It covers the boot too, since a driver can come up otherwise. Raises OSError where it cannot see all.
+
+    One that is taken `quickly` misses nothing either, but may differ for no more than a new hard link.
+    """
+    state = hashlib.sha256(b"".join(_state(path, quickly) for path in paths))
     state.update(ascii(sorted(pair for pair in os.environ.items() if pair[0].startswith(VARIABLES))).encode())
     # A run on the GPUs or MIG instances that one cgroup allows does not stand for another's.
     nodes = sorted(glob.glob("/dev/nvidia[0-9]*") + glob.glob("/dev/nvidia-caps/*"))
@@ -73,6 +104,10 @@ def stamp_folder(prefix: str) -> str:
     return os.path.join(prefix, "cache", "verified", host)
 
 
+def _is_unchanged_quickly(stamp: dict[str, Any]) -> bool:
+    return "quick" in stamp and bool(stamp["quick"] == fingerprint(stamp["watched"], quickly=True))
+
+
 def standing_stamps(prefix: str, take: Callable[[list[str]], str] = fingerprint) -> list[dict[str, Any]]:
     """A stamp that cannot be read costs only a second verification."""
     standing = []
@@ -81,7 +116,7 @@ def standing_stamps(prefix: str, take: Callable[[list[str]], str] = fingerprint)
             with open(path, encoding="utf-8") as stream:
                 stamp = json.load(stream)
             fresh = stamp["format"] == FORMAT and 0 <= time.time() - stamp["time"] < MOST_AGE_SECONDS
-            if fresh and stamp["fingerprint"] == take(stamp["watched"]):
+            if fresh and (_is_unchanged_quickly(stamp) or stamp["fingerprint"] == take(stamp["watched"])):
                 standing.append(stamp)
         except (OSError, ValueError, KeyError, TypeError):
             continue

@@ -6,7 +6,6 @@ import ctypes
 import hashlib
 import json
 import os
-import stat
 import struct
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,6 +14,7 @@ from functools import cache
 from ..core.folders import any_length
 from ..core.paths import RECORDS
 from ..windows import registry
+from ..windows.file_status import status_of
 from .fingerprint import VARIABLES, standing_stamps
 
 # The controller cannot name this folder, which OneDrive and domains move.
@@ -42,25 +42,25 @@ def _documents() -> str:
 def _describe(path: str, seen: set[str]) -> Iterator[object]:
     """Each file is asked itself: NTFS leaves a folder's listing stale after a write through another hard link."""
     try:
-        status = os.lstat(path)
+        status = status_of(path)
     except (FileNotFoundError, NotADirectoryError):
         yield "absent"
         return
+    yield status.access
     # People move large folders to another disk, and leave a junction.
-    is_link = stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) != 0
-    if is_link and (target := any_length(os.path.realpath(path))) != path:
+    if status.is_link and (target := any_length(os.path.realpath(path))) != path:
         yield target
         if target not in seen:
             seen.add(target)
             yield from _describe(target, seen)
-    elif stat.S_ISDIR(status.st_mode):
+    elif status.is_folder:
         for name in sorted(os.listdir(path)):
             if name != "__pycache__":  # using an environment writes these
                 yield name
                 yield from _describe(os.path.join(path, name), seen)
         yield ".."
     else:
-        yield status.st_size, status.st_mtime_ns, status.st_mode, status.st_ino
+        yield status.content
 
 
 def _written_elsewhere(record: str) -> list[str]:

@@ -2,12 +2,14 @@
 
 import json
 import os
+import struct
 import subprocess
 import time
 from dataclasses import replace
 
 import pytest
 from ansible_collections.gpuplay.stack.plugins.module_utils.environments import fingerprint
+from ansible_collections.gpuplay.stack.plugins.module_utils.environments.unsharing import LEAST_SHARED_BYTES
 from ansible_collections.gpuplay.stack.plugins.modules import verified_stamp
 
 from gpuplay.ansible.stamps import stamp_evidence, stamp_for, standing
@@ -16,6 +18,7 @@ from gpuplay.facts.probe import probe_this_machine, split_sections
 from gpuplay.resolve.host import plan_host
 from gpuplay.wants.merge import host_wants
 
+ACL = "system.posix_acl_access"
 VERIFIED = {"verdict": "proven", "environments": []}
 VARIABLES = {
     "conda_shell_init": False,
@@ -74,6 +77,48 @@ def test_the_probe_brings_it_back_though_the_environment_was_used(tmp_path, stam
 def test_a_change_on_disk_voids_it(tmp_path, stamp, change):
     subprocess.run(change, shell=True, cwd=tmp_path, check=True)
     assert not stands(tmp_path, stamp)
+
+
+def deny(path, user):
+    """As `setfacl -m u:USER:-` does, where that leaves the mode as it was."""
+    mode, nobody = path.stat().st_mode, 0xFFFFFFFF
+    owner, group, others = mode >> 6 & 7, mode >> 3 & 7, mode & 7
+    entries = ((1, owner, nobody), (2, 0, user), (4, group, nobody), (16, group, nobody), (32, others, nobody))
+    os.setxattr(path, ACL, struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *each) for each in entries))
+    assert path.stat().st_mode == mode
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root gives files away.")
+@pytest.mark.parametrize("name", ["lib/libcudnn.so.9", "lib/large.so", "lib", "", "../../tools/ready"])
+def test_another_owner_group_or_access_list_voids_it(tmp_path, stamp, name):
+    (tmp_path / "envs/torch/lib/large.so").write_bytes(bytes(LEAST_SHARED_BYTES))
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/ready").touch()
+    for change in (
+        lambda path: os.chown(path, 1234, -1),
+        lambda path: os.chown(path, -1, 1234),
+        lambda path: deny(path, 1235),
+        lambda path: deny(path, 1236),
+        lambda path: os.removexattr(path, ACL),
+        lambda path: path.chmod(0o700),
+    ):
+        write(tmp_path, stamp)
+        assert stands(tmp_path, stamp)
+        time.sleep(0.01)  # a tick of the ctime's clock
+        change(tmp_path / "envs/torch" / name)
+        assert not stands(tmp_path, stamp)
+
+
+def test_hard_links_made_elsewhere_do_not_and_the_usual_ones_cost_no_second_walk(tmp_path, stamp):
+    (large := tmp_path / "envs/torch/lib/large.so").write_bytes(bytes(LEAST_SHARED_BYTES))
+    (python := tmp_path / "envs/torch/python").touch(0o755)
+    write(tmp_path, stamp)
+    time.sleep(0.01)
+    os.link(large, tmp_path / "cached")
+    python.chmod(python.stat().st_mode)
+    assert stands(tmp_path, stamp) and fingerprint._state.cache_info().currsize == len(set(stamp["watched"]))
+    os.link(tmp_path / "envs/torch/lib/libcudnn.so.9", tmp_path / "snapshot")
+    assert stands(tmp_path, stamp)
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ def taken(tmp_path, monkeypatch, keys):
         ("mv disk/moved disk/other; ln -sfn ../../../disk/other envs/torch/Lib/moved", True),
         ("mv envs/torch envs/other; ln -s other envs/torch", True),
         ("rm -r records", True),
+        ("chmod 700 envs/torch/Lib", True),
         ("rm -r '张 三/kernels'", True),
         ("printf other > '张 三/gpuplay.yml'", True),
         ("printf other > '张 三/文档/profile.ps1'", True),
