@@ -71,7 +71,7 @@ class Lab:
     def _verify(self, environment):
         passed = self.python("import frame", environment["path"]) is not None
         checks = [{"name": self.failing, "status": "passed" if passed else "failed"}]
-        return {"name": self.name, "verdict": "cpu" if passed else "failed", "checks": checks}
+        return {"name": self.name, "verdict": "cpu" if passed else "failed", "checks": checks, "problems": []}
 
     def up(self, *more, base="2.0", extras=(), frame=FRAME):
         """Returns whether it passed."""
@@ -103,4 +103,5 @@ class Lab:
         )
         published = builds.publish(self.prefix, environment, verified["verdict"] != "failed", False)
         self.notes = [*(note for each in results for note in each["notes"]), *notes, *repairs, *published.notes]
+        self.problems = verified["problems"]
         return verified["verdict"] != "failed"

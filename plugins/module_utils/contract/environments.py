@@ -140,6 +140,20 @@ class Ledger(TypedDict):
     seen: dict[str, str]  # the size and times of each file, when it last had the right hash
 
 
+class TakenOut(TypedDict):
+    title: str
+    files: list[str]
+    listing: str  # of a package; "" for an edit
+    releases: dict[str, str]
+
+
+class Repairing(TypedDict):
+    """etc/gpuplay/repair.json in a build, from before a repair takes the user's changes out until it has ended."""
+
+    kept: str  # the folder under kept/NAME that holds them
+    changes: list[TakenOut]
+
+
 class SurveyArguments(InPrefix):
     environments: list[Environment]
     conda: HostPath

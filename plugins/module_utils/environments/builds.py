@@ -19,6 +19,7 @@ from .jobs import may_be_in_use
 from .keeping import Keeper, remove_empty_parents, retire, take_users_work
 from .seeding import deleting_beside, seed
 from .switching import leave, point_link
+from .taking_out import recover
 
 
 class Published(NamedTuple):
@@ -68,7 +69,9 @@ def prepare(prefix: Path, environment: Surveyed) -> list[str]:
     """Call before looking at what the build holds. Returns notes."""
     name, root = environment["name"], Path(environment["path"])
     claim(prefix, name)
-    notes = windows_builds.clear_other_build(prefix, environment) if WINDOWS else []
+    builds = filter(None, (environment["replaces"], environment["path"]))
+    notes = [note for build in builds for note in recover(prefix, name, Path(build))]
+    notes += windows_builds.clear_other_build(prefix, environment) if WINDOWS else []
     if environment["replaces"] and root.exists() and not may_be_in_use(prefix, root):
         # An earlier life of this build, or a failed try, must not bring back what the user has removed since.
         keeper = Keeper(prefix, name)

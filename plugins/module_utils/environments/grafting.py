@@ -31,6 +31,11 @@ class _Done:
     displaced: list[str] = field(default_factory=list)
 
 
+def _listings_last(name: str) -> tuple[bool, bool]:
+    """So that, wherever a graft is cut short, the files that it has left are still known as their package's."""
+    return name.endswith("-info/RECORD") or "conda-meta/" in name, "-info/" in name
+
+
 class Grafts:
     """What a graft displaces waits with a keeper, so that an interruption loses nothing."""
 
@@ -71,7 +76,7 @@ class Grafts:
         in_the_way = {*others, *(self.place_of(name) for name in lacking)}
         done.displaced = [name for name in in_the_way if os.path.lexists(self._build.path(name))]
         earlier = {name for other in self.done.values() for name in other.added}
-        done.displaced = [name for name in done.displaced if name not in earlier]
+        done.displaced = sorted((name for name in done.displaced if name not in earlier), key=_listings_last)
         self._keeper.take(root, done.displaced)
         remove_empty_parents(root, others)
         for name in (name for name in lacking if self.place_of(name) not in earlier):
@@ -83,7 +88,7 @@ class Grafts:
         for path in map(self._build.path, done.added):
             (os.rmdir if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
         remove_empty_parents(root, done.added)
-        for name in done.displaced:
+        for name in reversed(done.displaced):
             make_parents(self._keeper.folder, root, name)
             os.replace(any_length(self._keeper.folder / name), self._build.path(name))
         self._keeper.forget(done.displaced)

@@ -78,11 +78,11 @@ def remove_empty_parents(root: Path, names: Iterable[str]) -> None:
 class Keeper:
     """One new folder under kept/NAME, laid out as the build was. It is there only while it holds something."""
 
-    def __init__(self, prefix: Path, name: str) -> None:
+    def __init__(self, prefix: Path, name: str, folder: Path | None = None) -> None:
         self._prefix, self._name = prefix, name
         now = time.strftime("%Y%m%d-%H%M%S")
         folders = (kept_folder(prefix, name) / f"{now}-{number}" for number in itertools.count(1))
-        self.folder = next(folder for folder in folders if not folder.exists())
+        self.folder = folder or next(each for each in folders if not each.exists())
 
     def take(self, root: Path, names: Iterable[str]) -> None:
         """By renaming alone: what is on another disk, mounted inside the build, stops the removal."""

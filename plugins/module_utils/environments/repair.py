@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import socket
+import time
 from functools import partial
 from pathlib import Path
 from typing import Callable
 
 from ..contract.environments import RepairArguments, Repaired, Surveyed
+from ..contract.results import Problem
 from ..contract.verification import VerifiedEnvironment
 from ..core.file_lock import exclusively
-from ..core.paths import MARKER
+from ..core.paths import MARKER, VERDICTS
+from ..core.records import write_atomically
 from .contents import Build
 from .grafting import Change, Grafts
+from .history import read_left
 from .installing import install_conda_packages, install_wheels
-from .keeping import Keeper, remove_empty_parents
+from .jobs import hides_jobs, jobs_in
+from .keeping import Keeper
 from .settling import clear_executable_stacks, settle
 from .survey import missing
+from .taking_out import REPAIRING, keeper_of_locked, put_back, recover, take_out
 from .verify import verify as verify_all
 from .verify import worst
 
@@ -36,52 +43,83 @@ def _install_locked(prefix: Path, conda: str, environment: Surveyed) -> None:
     settle(prefix, environment, {})
 
 
+def _is_asked_again(prefix: Path, name: str) -> bool:
+    """Where jobs may be out of sight, only the user knows: as with `down`, asking twice on one host is their word."""
+    asked = prefix / VERDICTS / name / f"repair-{socket.gethostname()}"
+    if asked.exists() and time.time() - asked.stat().st_mtime < 3600:
+        asked.unlink()
+        return True
+    write_atomically(asked, "")
+    return False
+
+
+def _obstacle(prefix: Path, environment: Surveyed, changes: list[Change]) -> Problem | None:
+    """The trials take even harmless changes away for minutes, which a job would not survive."""
+    name, root = environment["name"], Path(environment["path"])
+    may_have_served = not environment["replaces"] or read_left(root)
+    if jobs := jobs_in(root):
+        why, fix = f"it is in use, by process {', '.join(jobs[:5])}", "When that has ended, run the same command again."
+    elif may_have_served and hides_jobs(prefix) and not _is_asked_again(prefix, name):
+        why = f"other machines may share {prefix}, and their jobs cannot be seen from here"
+        fix = f"If no job uses {name}, run the same command again within an hour."
+    else:
+        return None
+    titles = ", ".join(change.title for change in changes[:10]) + ", ..." * (len(changes) > 10)
+    message = f"The cause may be a change of yours ({titles}). {name} was not tried without them: {why}."
+    return Problem(code="action-required", message=message, fix=fix)
+
+
+def _put_back_the_harmless(
+    grafts: Grafts, suspects: list[Change], latest: VerifiedEnvironment, verify: Callable[[], VerifiedEnvironment]
+) -> VerifiedEnvironment:
+    """Together the suspects fail. Returns the last verdict that did not."""
+    for half in (suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]) if len(suspects) > 1 else ():
+        for change in half:
+            grafts.add(change)
+        if (result := verify())["verdict"] != "failed":
+            latest = result
+            continue
+        for change in reversed(half):
+            grafts.undo(change)
+        latest = _put_back_the_harmless(grafts, half, latest, verify)
+    return latest
+
+
 def repair(
     prefix: Path, environment: Surveyed, failure: VerifiedEnvironment, verify: Callable[[], VerifiedEnvironment]
 ) -> tuple[VerifiedEnvironment, list[str]]:
     """The verdict on the build as it is left, and a note if that is not as it was."""
-    conda, failed = (
-        environment["repair_with"],
-        {check["name"] for check in failure["checks"] if check["status"] == "failed"},
-    )
+    name, root, conda = environment["name"], Path(environment["path"]), environment["repair_with"]
+    failed = {check["name"] for check in failure["checks"] if check["status"] == "failed"}
     if failure["verdict"] != "failed" or failed & _NOT_OF_PACKAGES or not conda:
         return failure, []
-    build = Build(Path(environment["path"]), environment)
-    if not (changes := _changes(build)):
-        return failure, []
-    keeper, names = Keeper(prefix, environment["name"]), {name for change in changes for name in change.files}
-    keeper.take(build.root, names)
-    remove_empty_parents(build.root, names)
-    latest = failure
+    notes = recover(prefix, name, root)  # another run's, killed since this one's survey
+    if not (changes := _changes(Build(root, environment))):
+        return failure, notes
+    if obstacle := _obstacle(prefix, environment, changes):
+        return {**failure, "problems": [*failure["problems"], obstacle]}, notes
+    keeper = Keeper(prefix, name)
     try:
+        take_out(root, keeper, changes)
         _install_locked(prefix, conda, environment)
         latest = verify()
-    finally:
-        grafts = Grafts(keeper.folder, Build(build.root, environment), Keeper(prefix, environment["name"]))
+        grafts = Grafts(keeper.folder, Build(root, environment), keeper_of_locked(prefix, name, keeper))
         if latest["verdict"] == "failed":  # the fault is not in these changes
             for change in changes:
                 grafts.add(change)
-
-    def put_back_the_harmless(suspects: list[Change]) -> None:
-        nonlocal latest
-        for half in (suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]) if len(suspects) > 1 else ():
-            for change in half:
-                grafts.add(change)
-            if (result := verify())["verdict"] != "failed":
-                latest = result
-                continue
-            for change in reversed(half):
-                grafts.undo(change)
-            put_back_the_harmless(half)
-
-    if latest["verdict"] != "failed":
-        put_back_the_harmless(changes)
+        else:
+            latest = _put_back_the_harmless(grafts, changes, latest, verify)
+    except BaseException:
+        put_back(prefix, name, root)
+        raise
     grafts.finish()
     culprits = [change for change in changes if change not in grafts.done]
-    keeper.forget(sorted(names.difference(*(change.files for change in culprits))))
+    back = {file for change in grafts.done for file in change.files}
+    keeper.forget(sorted(back.difference(*(change.files for change in culprits))))
+    (root / REPAIRING).unlink()
     titles = ", ".join(change.title for change in culprits)
-    note = f"{environment['name']} failed its checks with {titles}. That is undone, and kept in {keeper.folder}."
-    return (latest, [note]) if culprits else (failure, [])
+    note = f"{name} failed its checks with {titles}. That is undone, and kept in {keeper.folder}."
+    return (latest, [*notes, note]) if culprits else (failure, notes)
 
 
 def verify_and_repair(arguments: RepairArguments, check_mode: bool) -> Repaired:

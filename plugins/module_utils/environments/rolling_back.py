@@ -21,6 +21,7 @@ from .keeping import Keeper, is_in_both, remove_empty_parents
 from .listing import builds_of
 from .recovered_record import recovered
 from .switching import Glance, keep_record, leave, point_link
+from .taking_out import recover
 
 _OFFLINE = {"UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
 
@@ -80,7 +81,7 @@ def roll_back(parameters: RollbackArguments, check_mode: bool) -> RolledBack:
     described: EnvironmentRecord = {**record, "conda": [], "wheels": []}
     if check_mode:
         return {"changed": True, "record": described, "builds": builds_of(prefix, name)}
-    notes = []
+    notes = [note for build in (root, target.root) if build for note in recover(prefix, name, build)]
     if root:
         if WINDOWS:
             require_no_jobs(root)

@@ -32,6 +32,7 @@ from ..environments.jobs import hides_jobs, require_no_jobs
 from ..environments.keeping import retire
 from ..environments.kernels import unregister
 from ..environments.shell_block import remove_block
+from ..environments.taking_out import recover
 from ..environments.windows_builds import remove_folders
 from ..windows.shell_init import undo_windows_shell
 
@@ -67,14 +68,14 @@ def require_unused(prefix: Path, names: list[str]) -> None:
 def remove_environment(journal: Journal, name: str) -> list[str]:
     for folder in (journal.prefix / VERDICTS / name, journal.prefix / BUILDS / TRASH, journal.prefix / TRASH):
         delete_tree(folder)
+    notes = recover(journal.prefix, name, link_path(journal.prefix, name))
     if WINDOWS:
-        kept = remove_folders(journal.prefix, name)
+        notes += remove_folders(journal.prefix, name)
         unregister(journal.prefix, name)
-        return kept
+        return notes
     unregister(journal.prefix, name)
     link, builds = link_path(journal.prefix, name), builds_folder(journal.prefix, name)
     in_use = next((build for build in _builds_of(journal.prefix, name) if build.resolve() == link.resolve()), None)
-    notes = []
     for build in (build for build in _builds_of(journal.prefix, name) if build != in_use):
         notes += retire(Build(build), journal.prefix, name, in_use)
     if in_use:
