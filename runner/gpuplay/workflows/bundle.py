@@ -23,7 +23,7 @@ from gpuplay.report.progress import Progress
 from gpuplay.resolve.model import Plan
 from gpuplay.wants.merge import NAMING, host_wants
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import Host, ready, require_slurm_for, results
+from gpuplay.workflows.host import Host, ready, results
 from gpuplay.workflows.lock import require_writable
 from gpuplay.workflows.pinning import Pinner, on_controller
 from gpuplay.workflows.request import LOCK_FILE, Pins, Request
@@ -158,7 +158,6 @@ def pack(request: Request, pins: Pins, path: Path) -> tuple[list[HostResult], Wr
         hosts, kinds = _whole_lock(request, earlier)
     else:
         hosts = find_hosts(request)
-        require_slurm_for(request.command_line, hosts)
         kinds = pinner.pin(hosts, _check_plan)
     packed = _gather(hosts, kinds, pinner)
     inside = merged(kinds[host.name] for host in ready(hosts))

@@ -20,7 +20,7 @@ from gpuplay.report.log import Log
 from gpuplay.report.model import Diagnosis, HostResult
 from gpuplay.signs.order import root_cause_first
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import Host, ready, require_slurm_for, results
+from gpuplay.workflows.host import Host, ready, results
 from gpuplay.workflows.request import Request
 from gpuplay.workflows.running import run_on_hosts
 from gpuplay.workflows.verify import given_python, recorded_checks
@@ -174,7 +174,6 @@ def examine(request: Request, interpreter: str | None, logged: Sequence[Problem]
     """`logged` are the problems of a log from these hosts."""
     more = scripts()
     hosts = find_hosts(request, more=replace(more, sh=more.sh + telling.script(logged)))
-    require_slurm_for(request.command_line, hosts)
     visits = [_begin(host, request, interpreter) for host in ready(hosts)]
     if any(visit.runs for visit in visits):
         _run_checks(visits, request)

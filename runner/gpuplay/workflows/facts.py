@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from gpuplay.report.model import HostResult
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import require_slurm_for, results
+from gpuplay.workflows.host import results
 from gpuplay.workflows.request import Request
 
 
 def read_facts(request: Request) -> list[HostResult]:
     hosts = find_hosts(request)
-    require_slurm_for(request.command_line, hosts)
     for host in hosts:
         if host.facts and host.facts.faults:
             # A machine that has no driver yet is not broken, and its facts were read.

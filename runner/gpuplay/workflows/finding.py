@@ -106,6 +106,13 @@ def take_wants(
         host.facts = replace(host.facts, prefix=wants.prefix)
 
 
+def _require_a_partition(typed: Layer, hosts: Sequence[Host]) -> None:
+    """Only the hosts can tell: an inventory or an environment's memory may name it."""
+    given = [name for name in typed if name.startswith("slurm_")]
+    if given and hosts and all(host.wants and not host.wants.slurm for host in hosts):
+        raise InputError(f"--{given[0].replace('_', '-')} is for Slurm's jobs, and needs --slurm PARTITION.")
+
+
 def find_hosts(
     request: Request, only: list[str] | None = None, more: MoreEvidence = NO_MORE, recall: Recall | None = None
 ) -> list[Host]:
@@ -132,6 +139,8 @@ def find_hosts(
     bad = [host for host in hosts if host.problems and host.problems[0].code == BAD_INPUT]
     if bad and not ready(hosts):
         raise InputError(f"{bad[0].name}: {bad[0].problems[0].message}")
+    if only is None:
+        _require_a_partition(command_line, hosts)
     logins = [host for host in ready(hosts) if host.wants and host.wants.slurm]
     if logins and request.runs_jobs and not described:
         from gpuplay.workflows.cluster import reach_nodes

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from gpuplay.facts.model import Facts
-from gpuplay.problems import InputError, Problem
+from gpuplay.problems import Problem
 from gpuplay.report.model import Diagnosis, HostResult
-from gpuplay.wants.layer import Layer
 from gpuplay.wants.model import HostWants
 from gpuplay.workflows.slurm_advice import under_slurm
 
@@ -56,13 +55,6 @@ class Host:
 
 def ready(hosts: Iterable[Host]) -> list[Host]:
     return [host for host in hosts if host.status == "ok"]
-
-
-def require_slurm_for(typed: Layer, hosts: Sequence[Host]) -> None:
-    """Only the hosts can tell: an inventory or an environment's memory may name the partition."""
-    given = [name for name in typed if name.startswith("slurm_")]
-    if given and hosts and all(host.wants and not host.wants.slurm for host in hosts):
-        raise InputError(f"--{given[0].replace('_', '-')} is for Slurm's jobs, and needs --slurm PARTITION.")
 
 
 def results(hosts: Iterable[Host]) -> list[HostResult]:

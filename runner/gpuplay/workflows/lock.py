@@ -10,7 +10,7 @@ from gpuplay.problems import InputError, ProblemError
 from gpuplay.report.files import why_unwritable, write_whole
 from gpuplay.report.model import HostResult, Written
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import ready, require_slurm_for, results
+from gpuplay.workflows.host import ready, results
 from gpuplay.workflows.installed import ORIGINS, take_installed_wants
 from gpuplay.workflows.pinning import Pinner
 from gpuplay.workflows.request import Request
@@ -26,7 +26,6 @@ def write_lock(request: Request, path: Path, add: bool) -> tuple[list[HostResult
     require_writable(path)
     earlier = read_lock(path) if path.is_file() and path.stat().st_size else []
     hosts, installed = find_hosts(request, more=ORIGINS), set[str]()
-    require_slurm_for(request.command_line, hosts)
     for host in ready(hosts):
         try:
             installed |= {host.name} if take_installed_wants(host, bool(earlier)) else set()

@@ -8,7 +8,7 @@ from gpuplay.problems import InputError, Problem, ProblemError
 from gpuplay.report.model import Exported, HostResult
 from gpuplay.resolve.model import Plan
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import Host, ready, require_slurm_for, results
+from gpuplay.workflows.host import Host, ready, results
 from gpuplay.workflows.recalling import Recall
 from gpuplay.workflows.request import Pins, Request
 from gpuplay.workflows.supply import Supply
@@ -16,7 +16,6 @@ from gpuplay.workflows.supply import Supply
 
 def plan(request: Request, pins: Pins) -> list[HostResult]:
     hosts = find_hosts(request, recall=None if pins else Recall())
-    require_slurm_for(request.command_line, hosts)
     Supply(pins, request.upgrade, hosts)
     return results(hosts)
 
@@ -55,7 +54,6 @@ def export(request: Request, pins: Pins, folder: Path) -> tuple[list[HostResult]
     if pins.bundle:
         raise InputError("An export fetches its own files, and takes no --bundle. It does take --locked.")
     hosts = find_hosts(request, recall=None if pins else Recall())
-    require_slurm_for(request.command_line, hosts)
     supply = Supply(pins, request.upgrade, hosts, whole=True)
     try:
         exported = _write(folder, hosts, supply, request.hosts is None and not request.is_described)

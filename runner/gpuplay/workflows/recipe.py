@@ -24,7 +24,7 @@ from gpuplay.report.written import WrittenRecipe
 from gpuplay.versions import numbers
 from gpuplay.wants.model import HostWants
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import Host, require_slurm_for, results
+from gpuplay.workflows.host import Host, results
 from gpuplay.workflows.plan import refuse_local
 from gpuplay.workflows.recalling import Recall
 from gpuplay.workflows.request import Pins, Request
@@ -104,7 +104,6 @@ def export_recipe(
         raise InputError("A recipe fetches its own files, and takes no --bundle. It does take --locked.")
     try:
         recipe, hosts = Recipe(folder, form), find_hosts(request, recall=None if pins else Recall())
-        require_slurm_for(request.command_line, hosts)
         if len(hosts) > 1:
             raise InputError(f"A recipe is for one host, and there are {len(hosts)}. Choose one with --limit.")
         (host,) = hosts

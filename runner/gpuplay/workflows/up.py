@@ -13,7 +13,7 @@ from gpuplay.report.model import HostResult
 from gpuplay.report.text import plan_text
 from gpuplay.workflows.borrowing import find_borrowers, tell_of_the_copy
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import Host, ready, require_slurm_for, results
+from gpuplay.workflows.host import Host, ready, results
 from gpuplay.workflows.preflight import with_work
 from gpuplay.workflows.recalling import Edit, Recall
 from gpuplay.workflows.request import Confirm, Pins, Request
@@ -32,8 +32,6 @@ def _planned(
         hosts = find_borrowers(request, pins.origin, only, stamp_evidence())
     else:
         hosts = find_hosts(request, only, stamp_evidence(), None if pins else Recall(edit))
-    if only is None:
-        require_slurm_for(request.command_line, hosts)
     supply = Supply(pins, request.upgrade, hosts)
     supplies.update(dict.fromkeys((host.name for host in hosts), supply))
     supply.settle()

@@ -26,7 +26,7 @@ from gpuplay.wants.memory import Said
 from gpuplay.wants.merge import host_wants
 from gpuplay.wants.model import HostWants
 from gpuplay.workflows.finding import find_hosts
-from gpuplay.workflows.host import Host, ready, require_slurm_for, results
+from gpuplay.workflows.host import Host, ready, results
 from gpuplay.workflows.recalling import projects_of
 from gpuplay.workflows.request import Request
 from gpuplay.workflows.running import run_on_hosts, take_verdict
@@ -115,7 +115,6 @@ def _for_what_is_built(request: Request, said: Said, facts: Facts) -> HostWants:
 def verify(request: Request, interpreter: str | None, stress: int | None = None) -> tuple[list[HostResult], str]:
     """Also gives the path of the log."""
     hosts = find_hosts(request, recall=None if interpreter else partial(_for_what_is_built, request))
-    require_slurm_for(request.command_line, hosts)
     due, log = ready(hosts), Log("verify")
 
     def variables_of(host: Host) -> Mapping[str, object]:
