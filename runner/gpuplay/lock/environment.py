@@ -240,8 +240,7 @@ def lock_environment(
             return _lock(plan, platform, addresses, limits)
         except ProblemError as error:
             vendors = {key: each[1:] or each for key, each in addresses.vendors.items()}
-            may_be_there = isinstance(error, wheels.AbsentError) or error.problems[0].code == "source-unavailable"
-            if not may_be_there or vendors == addresses.vendors:
+            if error.problems[0].code != "source-unavailable" or vendors == addresses.vendors:
                 raise
             try:
                 addresses = located(plan, replace(addresses, vendors=vendors))

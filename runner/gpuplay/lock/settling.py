@@ -251,7 +251,7 @@ class _Search:
         """By a solve without the frameworks' pins, where those are the cause."""
         asked = {want.framework: want for want in plan.wanted.wants if want.specifier}
         named = [name for name in self._own(plan) if error.names(name) or f" {name} depend" in error.said]
-        if not (asked and named) or isinstance(error, wheels.AbsentError):
+        if not (asked and named and error.problems[0].code == "package-conflict"):
             return error
         free = replace(plan.wanted, wants=tuple(Want(want.framework) for want in plan.wanted.wants))
         with suppress(ProblemError):
@@ -269,9 +269,9 @@ class _Search:
             return None
         try:
             lock = amending.amended(plan, self._platform, addresses, self._limits(plan))
-        except wheels.AbsentError:
-            raise
-        except wheels.ConflictError:
+        except wheels.ConflictError as error:
+            if error.problems[0].code == "source-unavailable":
+                raise
             return None
         if lock is None:
             return None

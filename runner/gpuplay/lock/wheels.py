@@ -69,10 +69,6 @@ class ConflictError(ProblemError):
         return bool(re.search(rf"(?<![\w.-]){re.escape(project)}(\[\S*\]|\{{.*?\}})?(?=[<>=]){limit}", self.said))
 
 
-class AbsentError(ConflictError):
-    """The indexes answered, and have no such package or release."""
-
-
 class BuildError(ConflictError):
     """A source package would not tell its dependencies under this Python."""
 
@@ -307,18 +303,18 @@ def _checked_solution(request: Request, index: str, interpreter: Path | None) ->
     return said
 
 
-def _absent(said: str, found: re.Match[str], addresses: list[str]) -> AbsentError:
+def _absent(said: str, found: re.Match[str], addresses: list[str]) -> ConflictError:
     name, pin = found[1] or found[2] or found[3], found[4]
     places = ", ".join(dict.fromkeys(map(public, filter(None, addresses))))
     if name in _KNOWN_TO_EXIST:
         fix = "Check the index's address, or name another: a mirror may lag."
-        return AbsentError(Problem("source-unavailable", f"At {places}: {said[:900]}", fix), said)
+        return ConflictError(Problem("source-unavailable", f"At {places}: {said[:900]}", fix), said)
     what = f"No release {name}{pin}" if pin else f"No package named {name}"
     message = f"{what} exists on the indexes asked: {places or 'none'}."
     if re.search(" depends? on ", said):  # it tells which package needs this one
         message += f" {abridged(said)}"
     fix = "Check the version, or loosen the pin." if pin else "Check its spelling, or name the index that has it."
-    return AbsentError(Problem("package-conflict", message, fix), said)
+    return ConflictError(Problem("source-unavailable", message, fix), said)
 
 
 def _solution(request: Request, interpreter: Path | None) -> list[dict[str, Any]]:

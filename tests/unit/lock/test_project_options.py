@@ -85,7 +85,7 @@ def test_a_files_own_index_takes_the_place_of_pypi(stack, line):
     with package_server() as private:
         private.publish("ours", "1.0", ["numpy"])
         assert locked(lock(line.format(private.url), "ours"))["ours"]["version"] == "1.0"
-        assert_refused(lock(line.format(private.url), "mistyped"), "package-conflict", "mistyped")
+        assert_refused(lock(line.format(private.url), "mistyped"), "source-unavailable", "mistyped")
 
 
 def test_a_variable_opens_a_private_index_and_is_written_nowhere(stack, monkeypatch, tmp_path):
@@ -136,9 +136,9 @@ def test_condas_versions(stack):
         ("a", "all versions of a"),
     ],
 )
-def test_what_an_index_lacks_is_no_fault_of_the_index(stack, line, words):
+def test_what_an_index_lacks_is_named(stack, line, words):
     stack.publish("a", "1.0", ["absent"])
-    assert_refused(lock(line), "package-conflict", words)
+    assert_refused(lock(line), "source-unavailable", words)
 
 
 def test_a_mirror_that_lacks_the_framework_is_at_fault(stack):

@@ -161,4 +161,4 @@ def test_a_dead_mirror_is_passed_over_and_a_login_stays_out_of_the_addresses(
 def test_a_package_that_no_index_has_is_named(lock, torch):
     with pytest.raises(ProblemError, match="no-such-thing") as refused:
         lock("torch", **{"with": ("no-such-thing",)})
-    assert refused.value.problems[0].code == "package-conflict"
+    assert refused.value.problems[0].code == "source-unavailable"
