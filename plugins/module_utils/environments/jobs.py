@@ -25,6 +25,27 @@ def _ancestors() -> Iterator[str]:
             process = (PROC / process / "stat").read_text(errors="replace").rpartition(")")[2].split()[1]
 
 
+def _pipes(process: Path, *descriptors: str) -> set[str]:
+    targets = set()
+    for descriptor in descriptors:
+        with suppress(OSError):
+            targets.add(os.readlink(process / "fd" / descriptor))
+    return {target for target in targets if target.startswith("pipe:")}
+
+
+def _our_command_line() -> set[str]:
+    """With the rest of its pipeline, as in `yes | gpuplay up | tee log`, but no job that only shares its output."""
+    ends = {process.name: (_pipes(process, "0"), _pipes(process, "1", "2")) for process in PROC.glob("[0-9]*")}
+    found = ancestors = ends.keys() & _ancestors()
+    for near, far in ((0, 1), (1, 0)):  # the writers before it, then the readers after it
+        reached = ancestors
+        while reached:
+            pipes = {pipe for process in reached for pipe in ends[process][near]}
+            reached = {process for process in ends.keys() - found if ends[process][far] & pipes}
+            found = found | reached
+    return found
+
+
 def _traces(process: Path, with_variables: bool) -> Iterator[bytes]:
     for link in (process / "exe", process / "cwd", *(process / "fd").iterdir()):
         with suppress(FileNotFoundError):
@@ -52,7 +73,7 @@ def jobs_in(build: Path) -> list[str]:
         return programs_under(build)
     spellings = b"|".join(re.escape(os.fsencode(path)) for path in (build, build.resolve()))
     inside = re.compile(rb"(%s)([/:\0\n]|$)" % spellings)
-    jobs, ours = [], set(_ancestors())  # gpuplay may well have been started from the activated environment
+    jobs, ours = [], _our_command_line()  # gpuplay may well have been started from the activated environment
     for process in PROC.glob("[0-9]*"):
         with suppress(OSError):  # it has ended meanwhile
             words = (process / "cmdline").read_bytes().split(b"\0")
