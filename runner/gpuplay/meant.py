@@ -48,10 +48,10 @@ def meant(projects: Mapping[str, str | None], named: str | None, folder: str) ->
         return found[0]
     from gpuplay.problems import InputError
 
-    if len(found) == 1:
+    if found and all(is_anothers(projects[name], folder) for name in found):
+        others = "; for ".join(f"that of {projects[name]}, add --env {name}" for name in sorted(found))
         raise InputError(
-            f"The project in {project_around(folder)} has no environment: `gpuplay up .` there makes one. "
-            f"For that of {projects[found[0]]}, add --env {found[0]}."
+            f"The project in {project_around(folder)} has no environment: `gpuplay up .` there makes one. For {others}."
         )
     if found:
         raise InputError(f"Name the environment with --env. These could be meant: {', '.join(sorted(found))}.")

@@ -35,3 +35,9 @@ def test_the_only_one_is_meant_from_anywhere():
 def test_doubt_is_an_error_that_lists_them(projects, named, folder, said):
     with pytest.raises(InputError, match=said):
         meant(projects, named, folder)
+
+
+def test_a_project_with_no_environment_is_told_how_to_get_one_beside_several(tmp_path):
+    (tmp_path / "requirements.txt").touch()
+    with pytest.raises(InputError, match=r"`gpuplay up \.` there makes one.*--env a; for that of /b, add --env b\."):
+        meant({"a": "/a", "b": "/b"}, None, str(tmp_path))

@@ -26,7 +26,7 @@ def rollback(**options: Any) -> None:
     from gpuplay.workflows.rollback import rollback as run
 
     def confirm(hosts: Sequence[HostResult], due: Mapping[str, Listed]) -> bool:
-        return confirmation(options, lambda hosts: rollback_text(hosts, due), "Switch on")(hosts, len(due))
+        return confirmation(options, lambda hosts: rollback_text(hosts, due), "Roll back on")(hosts, len(due))
 
     found, shelf = run(request_of(options), confirm)
     hosts = [replace(host, facts=None) for host in found]  # not all of them were read
