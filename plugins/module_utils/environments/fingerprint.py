@@ -26,7 +26,7 @@ _LEAST_SHARED_BYTES = 1 << 20  # as in unsharing.py
 
 
 def _access(path: str, status: os.stat_result) -> str:
-    """Who may use it."""
+    """Who may use it. The kernel is asked too, since an NFS server or a mount can refuse what the mode allows."""
     acl = ""
     try:
         if sys.platform == "linux":
@@ -34,7 +34,8 @@ def _access(path: str, status: os.stat_result) -> str:
     except OSError as error:
         if error.errno not in (errno.ENODATA, errno.EOPNOTSUPP):
             raise
-    return f"{status.st_mode}/{status.st_uid}/{status.st_gid}/{acl}"
+    needed = os.R_OK | os.X_OK if status.st_mode & 0o111 else os.R_OK
+    return f"{status.st_mode}/{status.st_uid}/{status.st_gid}/{acl}/{os.access(path, needed)}"
 
 
 def _access_in(folder: str, name: str, status: os.stat_result, quickly: bool) -> str:
@@ -89,6 +90,7 @@ def fingerprint(paths: Iterable[str], quickly: bool = False) -> str:
     """
     state = hashlib.sha256(b"".join(_state(path, quickly) for path in paths))
     state.update(ascii(sorted(pair for pair in os.environ.items() if pair[0].startswith(VARIABLES))).encode())
+    state.update(ascii([os.geteuid(), sorted({os.getegid(), *os.getgroups()})]).encode())
     # A run on the GPUs or MIG instances that one cgroup allows does not stand for another's.
     nodes = sorted(glob.glob("/dev/nvidia[0-9]*") + glob.glob("/dev/nvidia-caps/*"))
     state.update(ascii([node for node in nodes if not os.access(node, os.R_OK)]).encode())

@@ -4,6 +4,7 @@ import json
 import os
 import struct
 import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -107,6 +108,27 @@ def test_another_owner_group_or_access_list_voids_it(tmp_path, stamp, name):
         time.sleep(0.01)  # a tick of the ctime's clock
         change(tmp_path / "envs/torch" / name)
         assert not stands(tmp_path, stamp)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root changes its groups.")
+def test_a_change_of_the_users_groups_voids_it(tmp_path, stamp):
+    before = os.getgroups()
+    os.setgroups([*before, 1234])
+    try:
+        assert not stands(tmp_path, stamp)
+    finally:
+        os.setgroups(before)
+    assert stands(tmp_path, stamp)
+
+
+@pytest.mark.skipif(subprocess.getstatusoutput("unshare --mount true")[0] != 0, reason="It needs a mount namespace.")
+@pytest.mark.parametrize(("option", "standing_ones"), [("exec", 1), ("noexec", 0)])
+def test_a_refusal_that_no_files_metadata_shows_voids_it(tmp_path, stamp, option, standing_ones):
+    (tmp_path / "envs/torch/python").touch(0o755)
+    write(tmp_path, stamp)
+    script = f'mount --bind -o {option} "$1" "$1" && "$2" -I "$3" "$1"'
+    command = ["unshare", "--mount", "sh", "-c", script, "sh", tmp_path, sys.executable, fingerprint.__file__]
+    assert len(json.loads(subprocess.check_output(command))) == standing_ones
 
 
 def test_hard_links_made_elsewhere_do_not_and_the_usual_ones_cost_no_second_walk(tmp_path, stamp):
