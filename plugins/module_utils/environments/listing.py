@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..contract.builds import ListedBuild, ListedVerdict, Listing
 from ..contract.environments import EnvironmentRecord
-from ..contract.files import InPrefix
+from ..contract.files import InPrefix, LockedFile
 from ..contract.verification import FoundFramework
 from ..core.paths import RECORDS, WINDOWS
 from ..core.records import environment_record
@@ -38,9 +38,18 @@ def frameworks_in(root: Path, like: list[FoundFramework]) -> list[FoundFramework
     ]
 
 
+def _title(file: LockedFile) -> str:
+    """conda's tzdata is not PyPI's, and an inner folder has its own copies."""
+    if project := file.get("project"):
+        return project
+    if folder := file.get("folder"):
+        return f"{file['package']} (conda, in {folder})"
+    return "python" if file["package"] == "python" else f"{file['package']} (conda)"
+
+
 def _versions(record: EnvironmentRecord) -> dict[str, str]:
     files = (*record.get("conda", ()), *record.get("wheels", ()))
-    return {file.get("project") or file["package"]: file.get("version") or "" for file in files}
+    return {_title(file): file.get("version") or "" for file in files}
 
 
 def _listed(

@@ -38,7 +38,7 @@ def changes(plan: EnvironmentPlan, lock: Lock) -> Iterator[str]:
         {file["project"]: file["version"] or "" for file in each.wheels}
         for each in (Lock([], plan.amends.wheels), lock)
     )
-    there = {*new, *(project_name(file["package"]) for file in lock.conda)}
+    there = {*new, *({project_name(file["package"]) for file in lock.conda} - old.keys())}  # each has a tzdata
     lists = {
         "Adds": [f"{name} {version}".strip() for name, version in new.items() if name not in old],
         "Moves": [f"{name} from {old[name]} to {new[name]}" for name in new if old.get(name, new[name]) != new[name]],

@@ -119,7 +119,7 @@ def _package_changes(listed: Listed) -> Iterator[str]:
     if not (now and then):
         return
     asked = {"python", *map(name_of, listed.record["extras"]), *(f["name"] for f in listed.builds[0]["frameworks"])}
-    names = sorted({*now, *then}, key=lambda name: (name not in asked, name))
+    names = sorted({*now, *then}, key=lambda name: (name.removesuffix(" (conda)") not in asked, name))
     lists = {
         "Moves": [f"{n} from {now[n]} to {then[n]}" for n in names if n in now and then.get(n, now[n]) != now[n]],
         "Adds": [f"{name} {then[name]}".strip() for name in names if name not in now],

@@ -163,3 +163,13 @@ def test_the_question_names_the_packages_that_change(lab):
     assert "Adds old 4." in question() and "Removes a0, a1, a2, a3, a4, a5, and 2 more." in question()
     then["versions"] = {}
     assert "Removes" not in question()
+
+
+def test_packages_that_only_share_a_name_do_not_move_into_each_other(lab):
+    conda = [{"package": "tzdata", "version": "2026c"}, {"package": "cuda-version", "version": "11.0"}]
+    inner = {"package": "cuda-version", "version": "12.6", "folder": "nvcc"}
+    locks = {"conda": conda}, {"conda": [*conda, inner], "wheels": [{"project": "tzdata", "version": "2026.6"}]}
+    (build,) = listing.builds_of(lab.prefix, lab.name)[:1]
+    builds = [{**build, "frameworks": [], "versions": listing._versions(lock)} for lock in locks]
+    question = rollback_text([HostResult("here")], {"here": Listed("lab", "", record(lab), builds, [(), ()])})
+    assert question.endswith("Adds cuda-version (conda, in nvcc) 12.6, tzdata 2026.6.") and "Moves" not in question

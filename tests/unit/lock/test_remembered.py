@@ -94,6 +94,16 @@ def test_a_project_keeps_its_packages_until_its_file_drops_them(machine, monkeyp
     assert {"six", "toml", "attrs"} <= machine.versions("paper").keys()
 
 
+def test_a_wheel_that_goes_is_not_kept_by_a_conda_package_of_its_name(machine, stack):
+    stack.publish("tzdata", "2026.6")
+    stack.publish_conda("tzdata", "2026c")
+    stack.publish_conda("python", "3.12.2", ["tzdata"])
+    machine(f"up torch {FIRST} --with tzdata")
+    assert "tzdata" in [file["package"] for file in machine.record()["conda"]]
+    said = machine("remove tzdata").err
+    assert "Removes tzdata." in said and "Keeps" not in said
+
+
 def test_add_and_remove_move_nothing_else(machine, stack):
     machine(f"up torch {FIRST} --with six --with attrs")
     before = machine.versions()
