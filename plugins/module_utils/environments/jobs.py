@@ -14,6 +14,7 @@ from ..core.step import WINDOWS, StepError
 from ..windows.processes import programs_under
 
 PROC = Path("/proc")
+AFTER_JOBS = "When that has ended, run the same command again. If a shell's current folder is in there, cd out of it."
 _NETWORK_DISK = re.compile(r"nfs4?|cifs|smb3|lustre|gpfs|ceph|beegfs|wekafs|panfs|afs|gfs2|ocfs2|fuse\.(?!.*overlay).*")
 
 
@@ -105,4 +106,4 @@ def may_be_in_use(prefix: Path, build: Path) -> bool:
 def require_no_jobs(build: Path) -> None:
     if jobs := jobs_in(build):
         message = f"{build} is in use, by process {', '.join(jobs[:5])}. It was left as it is."
-        raise StepError("action-required", message, "When that has ended, run the same command again.", pending=True)
+        raise StepError("action-required", message, AFTER_JOBS, pending=True)

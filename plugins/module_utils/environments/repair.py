@@ -18,7 +18,7 @@ from .contents import Build
 from .grafting import Change, Grafts
 from .history import read_left
 from .installing import install_conda_packages, install_wheels
-from .jobs import hides_jobs, jobs_in
+from .jobs import AFTER_JOBS, hides_jobs, jobs_in
 from .keeping import Keeper
 from .settling import clear_executable_stacks, settle
 from .survey import missing
@@ -58,7 +58,7 @@ def _obstacle(prefix: Path, environment: Surveyed, changes: list[Change]) -> Pro
     name, root = environment["name"], Path(environment["path"])
     may_have_served = not environment["replaces"] or read_left(root)
     if jobs := jobs_in(root):
-        why, fix = f"it is in use, by process {', '.join(jobs[:5])}", "When that has ended, run the same command again."
+        why, fix = f"it is in use, by process {', '.join(jobs[:5])}", AFTER_JOBS
     elif may_have_served and hides_jobs(prefix) and not _is_asked_again(prefix, name):
         why = f"other machines may share {prefix}, and their jobs cannot be seen from here"
         fix = f"If no job uses {name}, run the same command again within an hour."

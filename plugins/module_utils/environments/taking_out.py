@@ -14,7 +14,7 @@ from ..core.records import read_record, write_record
 from ..core.step import StepError
 from .contents import Build
 from .grafting import Change, Grafts
-from .jobs import jobs_in
+from .jobs import AFTER_JOBS, jobs_in
 from .keeping import Keeper, is_in_both, remove_empty_parents
 from .packages import Package
 
@@ -99,5 +99,5 @@ def recover(prefix: Path, name: str, root: Path) -> list[str]:
             f"A repair of {name} was cut short, and left changes of yours in {kept_folder(prefix, name)}. "
             f"They cannot go back while process {', '.join(jobs[:5])} uses {root}."
         )
-        raise StepError("action-required", message, "When that has ended, run the same command again.", pending=True)
+        raise StepError("action-required", message, AFTER_JOBS, pending=True)
     return put_back(prefix, name, root)

@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 import pytest
+from ansible_collections.gpuplay.stack.plugins.module_utils.core.step import StepError
+from ansible_collections.gpuplay.stack.plugins.module_utils.environments.jobs import require_no_jobs
 
 ASK = """
 import sys, time, pathlib
@@ -31,3 +33,13 @@ def test_its_pipeline_is_no_job_but_a_script_beside_it_is(tmp_path, line, found)
     activated = {**os.environ, "CONDA_PREFIX": str(build)}
     done = subprocess.run(["sh", "-c", command], env=activated, cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout.strip(), done.stderr) == (found, "")
+
+
+def test_a_shell_that_stands_in_the_build_is_told_to_leave_it(tmp_path, monkeypatch):
+    (build := tmp_path / "builds/lab/one").mkdir(parents=True)
+    monkeypatch.chdir(build)
+    with pytest.raises(StepError) as refusal:
+        require_no_jobs(build)
+    assert "cd out of it" in str(refusal.value.result())
+    monkeypatch.chdir(tmp_path)
+    require_no_jobs(build)
