@@ -54,9 +54,12 @@ def test_doctor_finds_nothing_with_the_gpu_named_by_its_uuid(bench, facts, insta
 
 @pytest.mark.parametrize("value", ["", "99"])
 def test_hidden_devices_stay_hidden(bench, up, installed, value):
+    build = Path(installed.environment["path"]).resolve()
+    if bench.proving and not value:  # a rehearsal's --gpu lapses at the first up without it, which changes the record
+        bench.gpuplay(up, CUDA_VISIBLE_DEVICES=value)
     run = bench.gpuplay("verify" if value else up, CUDA_VISIBLE_DEVICES=value)
     assert (run.status, run.codes, run.host["verdict"]) == (1, ["no-gpu"], "failed"), run
-    assert not run.host["changed"]
+    assert (run.host["changed"], Path(installed.environment["path"]).resolve()) == (False, build)
 
 
 @pytest.mark.parametrize("command", ["verify", "doctor"])
