@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import json
 import os
 import re
 import shlex
@@ -143,6 +144,12 @@ def _answers(connection: Connection) -> dict[str, str]:
     }
 
 
+def _write_settings(folder: Path) -> None:
+    """As a file, since RunnerConfig drops its `settings` where there is none. The timeout is for seeing Ctrl-C."""
+    (folder / "env").mkdir()
+    (folder / "env/settings").write_text(json.dumps({"pexpect_timeout": 0.2, "suppress_output_file": True}))
+
+
 @contextlib.contextmanager
 def _interruptible(stop: Callable[[], None]) -> Iterator[None]:
     signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -174,17 +181,22 @@ def run_playbook(
         return False  # or ansible-runner writes the event to disk
 
     def should_kill() -> bool:
-        # Ansible's workers lead sessions of their own, and only Ansible itself can end them.
-        if stopping.is_set() and "asked" not in ansible:
+        if not stopping.is_set():
+            return False
+        if "pid" not in ansible:  # before its first event, Ansible has no workers
+            return True
+        # They lead sessions of their own, and only Ansible itself can end them.
+        if "asked" not in ansible:
             ansible["asked"] = time.monotonic()
-            with contextlib.suppress(KeyError, ProcessLookupError):
+            with contextlib.suppress(ProcessLookupError):
                 os.kill(int(ansible["pid"]), signal.SIGTERM)
-        return stopping.is_set() and time.monotonic() - ansible["asked"] > _SECONDS_TO_STOP
+        return time.monotonic() - ansible["asked"] > _SECONDS_TO_STOP
 
     with private_folder() as folder, (folder / "running").open("w") as running:
         fcntl.flock(running, fcntl.LOCK_EX)  # Ansible outlives a runner that is killed, and learns of it by this
         # An inventory's ansible_become would beat each task's own word. A task that does become needs root.
         write_variables(folder / "variables.yml", {**variables, "ansible_become": None, "ansible_become_user": "root"})
+        _write_settings(folder)
         users = read_ansible_config()
         config = RunnerConfig(
             private_data_dir=str(folder),
@@ -193,7 +205,6 @@ def run_playbook(
             cmdline=shlex.join(_arguments(connection, folder, hosts, users)),
             envvars=_variables(folder, connection, users),
             passwords=_answers(connection),
-            settings={"pexpect_timeout": 0.2, "suppress_output_file": True},
             fact_cache_type="memory",
             suppress_env_files=True,
             quiet=True,
