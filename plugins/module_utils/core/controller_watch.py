@@ -5,10 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import select
+import shutil
 import signal
 import sys
 import threading
 from pathlib import Path
+
+_PR_SET_CHILD_SUBREAPER = 36
+_scratch_folders: list[str] = []
 
 
 def _descendants(pid: int) -> list[int]:
@@ -23,15 +27,23 @@ def _descendants(pid: int) -> list[int]:
     return found
 
 
-def _end(*_: object) -> None:
-    # All are stopped first, or one could start another between the listing and its end.
+def _stop_descendants() -> set[int]:
+    """Or one could start another between the listing and its end."""
     stopped: set[int] = set()
     while running := set(_descendants(os.getpid())) - stopped:
         for pid in running:
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGSTOP)
         stopped |= running
-    for pid in stopped:
+    return stopped
+
+
+def _end(*_: object) -> None:
+    _stop_descendants()
+    # Before they are killed, or the step would wake and take their end for a failure.
+    for folder in _scratch_folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    for pid in _stop_descendants():
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGKILL)
     os._exit(1)
@@ -44,9 +56,23 @@ def _watch() -> None:
     _end()
 
 
+def _adopt_orphans() -> None:
+    """A signal to the whole group ends the programs in between, and their children would be out of sight."""
+    with contextlib.suppress(ImportError):  # a Python that was built without libffi
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+def delete_if_ended(folder: str) -> None:
+    """No `finally` runs when a step is ended."""
+    _scratch_folders.append(folder)
+
+
 def end_with_the_controller() -> None:
     """Only for steps that can be cut anywhere. apt and the vendors' installers have to finish."""
     if sys.platform == "linux":
+        _adopt_orphans()
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, _end)
         threading.Thread(target=_watch, daemon=True).start()

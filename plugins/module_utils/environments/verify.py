@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Callable, cast
 
 from ..contract.verification import (
@@ -15,14 +16,16 @@ from ..contract.verification import (
     VerifyArguments,
     VerifyResult,
 )
+from ..core.controller_watch import delete_if_ended
 from ..core.step import StepError
 from .verify_start import Json, host_path, start
 
 Start = Callable[[str, Json], Json]
+_start_here: Start = partial(start, on_scratch=delete_if_ended)
 _WORST_FIRST: tuple[Verdict, ...] = ("failed", "staged", "cpu", "proven")
 
 
-def verify(arguments: VerifyArguments, check_mode: bool, start: Start = start) -> VerifyResult:
+def verify(arguments: VerifyArguments, check_mode: bool, start: Start = _start_here) -> VerifyResult:
     chosen = sorted(set(arguments["visible_gpus"]))
     gpus = _numbered([gpu for gpu in arguments["gpus"] if not gpu.get("withheld")], chosen)
     withheld = [_withheld(gpu) for gpu in arguments["gpus"] if gpu.get("withheld")]

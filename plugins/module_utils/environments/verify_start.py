@@ -14,15 +14,16 @@ import subprocess
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any, Dict, Optional
+from typing import Any, Callable, Dict, Optional
 
 Json = Dict[str, Any]
 # More child processes than can run one after another for one GPU, or for the checks that need none.
 MOST_CHILDREN = 32
 
 
-def start(checks: str, request: Json) -> Json:
+def start(checks: str, request: Json, on_scratch: Callable[[str], None] = lambda folder: None) -> Json:
     scratch = tempfile.mkdtemp(prefix="gpuplay-verify-", dir=executable_temp())
+    on_scratch(scratch)
     try:
         with zipfile.ZipFile(io.BytesIO(base64.b64decode(checks))) as archive:
             archive.extractall(scratch)
@@ -65,6 +66,8 @@ def _run(scratch: Path, request: Json) -> Json:
             timeout=request["timeout"] * MOST_CHILDREN * (1 + len(request["gpus"])) + 2 * (request.get("stress") or 0),
             check=False,
         )
+    except PermissionError as error:
+        return unusable(request, str(error), fix="Check that you may run it, and that its disk is not mounted noexec.")
     except (OSError, subprocess.TimeoutExpired) as error:
         return unusable(request, str(error))
     if done.returncode != 0 or not answer.exists():
@@ -73,15 +76,15 @@ def _run(scratch: Path, request: Json) -> Json:
     return result
 
 
-def unusable(request: Json, output: str, status: int = 0) -> Json:
+def unusable(request: Json, output: str, status: int = 0, fix: str = "") -> Json:
     reason = " ".join(output.strip().splitlines()[-3:]) or f"it gave no answer (exit status {status})"
     message = f"{request['python']} could not run the checks: {reason}"
-    fix = "Run gpuplay up again." if request.get("managed") else "Give the path of a working Python, 3.6 or later."
+    usual = "Run gpuplay up again." if request.get("managed") else "Give the path of a working Python, 3.6 or later."
     return {
         "name": request["name"],
         "verdict": "failed",
         "python": None,
         "frameworks": [],
         "checks": [{"name": "python", "gpu": None, "status": "failed", "detail": message}],
-        "problems": [{"code": "python-mismatch", "message": message, "fix": fix}],
+        "problems": [{"code": "python-mismatch", "message": message, "fix": fix or usual}],
     }

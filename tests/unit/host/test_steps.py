@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -54,3 +55,29 @@ def test_a_step_and_its_detached_children_end_with_the_controller():
         step.stdout.close()
         assert step.wait() == 1
     wait_until(lambda: not is_running(child), lambda: "the child ends", 30)
+
+
+def test_a_check_ends_with_the_step_though_its_parent_went_first_and_leaves_no_folder(tmp_path):
+    python, started = tmp_path / "python", tmp_path / "started"
+    python.write_text(
+        f"#!/bin/sh\nsetsid sleep 60 &\necho $$ $! $PWD >{started}.new; mv {started}.new {started}\nwait\n"
+    )
+    python.chmod(0o755)
+    code = (
+        f"import sys; from {UTILS}.core.controller_watch import end_with_the_controller\n"
+        f"from {UTILS}.environments.verify import verify\n"
+        "end_with_the_controller()\n"
+        "empty_zip = 'UEsFBgAAAAAAAAAAAAAAAAAAAAAAAA=='\n"
+        "given = dict(checks=empty_zip, goal='cpu', gpus=[], visible_gpus=[], max_cuda=None, timeout=60)\n"
+        "verify(dict(given, environments=[{'name': 'torch', 'python': sys.argv[1]}]), False)"
+    )
+    with start(code, python) as step:
+        wait_until(started.exists, lambda: "the check starts", 30)
+        parent, check, folder = started.read_text().split()
+        os.kill(int(parent), signal.SIGKILL)
+        wait_until(lambda: not is_running(parent), lambda: "its parent ends", 30)
+        assert is_running(check) and Path(folder).exists()
+        step.terminate()
+        assert step.wait() == 1
+    wait_until(lambda: not is_running(check), lambda: "the check ends", 10)
+    assert not Path(folder).parent.exists()

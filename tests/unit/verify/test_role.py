@@ -70,6 +70,12 @@ def test_what_is_no_python_earns_nothing(python: str) -> None:
     assert problems(run({"name": "x", "python": python}))[0]["code"] == "python-mismatch"
 
 
+def test_a_python_that_may_not_be_run_is_not_mended_by_another_up(tmp_path: Path) -> None:
+    (tmp_path / "python").touch()
+    (problem,) = problems(run({"name": "x", "python": str(tmp_path / "python"), "managed": True}))
+    assert "noexec" in problem["fix"]
+
+
 def test_leaves_nothing_behind(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     litter = "import os, tempfile; tempfile.mkdtemp(); os.mkdir(os.path.expanduser('~/.cache')); raise OSError('done')"
     environment = make_environment(tmp_path / "env", litter)
