@@ -27,7 +27,7 @@ class Judged(TypedDict):
     time: float
     host: str
     hardware: Hardware
-    packages: str  # a digest of their names and versions; empty where it is not known
+    packages: str  # a digest of their names and versions, or "edited"; empty where it is not known
     size: int
     sized: str  # the state of the build for which the size holds
 

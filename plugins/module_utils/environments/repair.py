@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import socket
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Callable
@@ -14,9 +17,9 @@ from ..contract.verification import VerifiedEnvironment
 from ..core.file_lock import exclusively
 from ..core.paths import MARKER, VERDICTS
 from ..core.records import write_atomically
-from .contents import Build
+from .contents import LEDGER, Build
 from .grafting import Change, Grafts
-from .history import read_left
+from .history import other_builds, read_left
 from .installing import install_conda_packages, install_wheels
 from .jobs import AFTER_JOBS, hides_jobs, jobs_in
 from .keeping import Keeper
@@ -85,6 +88,15 @@ def _put_back_the_harmless(
     return latest
 
 
+def _undo_in_other_builds(prefix: Path, name: str, root: Path, kept: Path, edits: list[str]) -> None:
+    """A build that shares the file had the same one before the edit, and a rollback would bring the edit back."""
+    for other in other_builds(prefix, name):
+        for file in edits:
+            with suppress(OSError):
+                if other != root and (other / file).samefile(kept / file):
+                    os.replace(shutil.copy2(root / file, other / f"{LEDGER}.copy"), other / file)
+
+
 def repair(
     prefix: Path, environment: Surveyed, failure: VerifiedEnvironment, verify: Callable[[], VerifiedEnvironment]
 ) -> tuple[VerifiedEnvironment, list[str]]:
@@ -117,6 +129,8 @@ def repair(
     back = {file for change in grafts.done for file in change.files}
     keeper.forget(sorted(back.difference(*(change.files for change in culprits))))
     (root / REPAIRING).unlink()
+    edits = [file for change in culprits if not change.package for file in change.files]
+    _undo_in_other_builds(prefix, name, root, keeper.folder, edits)
     titles = ", ".join(change.title for change in culprits)
     note = f"{name} failed its checks with {titles}. That is undone, and kept in {keeper.folder}."
     return (latest, [*notes, note]) if culprits else (failure, notes)

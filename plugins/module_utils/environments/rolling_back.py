@@ -22,6 +22,7 @@ from .listing import builds_of
 from .recovered_record import recovered
 from .switching import Glance, keep_record, leave, point_link
 from .taking_out import recover
+from .verdicts import outdate_if_edited
 
 _OFFLINE = {"UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
 
@@ -95,6 +96,7 @@ def roll_back(parameters: RollbackArguments, check_mode: bool) -> RolledBack:
         notes += _carry_additions(prefix, name, current, target.root, record)
         current.theirs = added
         leave(prefix, name, current, now, target.root)
+    outdate_if_edited(prefix, name, target.digest, target.root)
     path = record_path(prefix, "environments", name)
     write_record(path, record)
     try:

@@ -15,10 +15,12 @@ from typing import cast
 from ..contract.builds import Judged
 from ..contract.verification import Hardware, Verdict
 from ..core.disk_use import size_of
+from ..core.folders import any_length
 from ..core.paths import STAMPS, VERDICTS, link_path
 from ..core.records import write_atomically
 
 FORMAT = 1
+_READ_BY_CHECKS = ("lib/python3.*", "Lib", "etc/conda/activate.d")
 
 
 def package_listings(root: Path) -> list[Path]:
@@ -76,6 +78,25 @@ def keep_verdict(prefix: Path, name: str, digest: str) -> None:
     """Of the build in use, before another takes its place and its stamp."""
     if judged := last_verdict(prefix, name, digest, is_in_use=True):
         _store(prefix, name, digest, judged)
+
+
+def _last_edit(root: Path) -> float:
+    last = 0.0
+    for top in {path.resolve() for pattern in _READ_BY_CHECKS for path in root.glob(pattern)}:
+        for folder, inner, files in os.walk(any_length(top)):
+            inner[:] = (each for each in inner if each != "__pycache__")
+            for file in files:
+                with suppress(OSError):
+                    last = max(last, os.lstat(os.path.join(folder, file)).st_mtime)
+    return last
+
+
+def outdate_if_edited(prefix: Path, name: str, digest: str, root: Path) -> None:
+    """For a build that comes back into use with no check. The walk is too slow for each `list`."""
+    edited = _last_edit(root)
+    for judged in list(_stored(prefix, name, digest)):
+        if judged["time"] < edited:
+            _store(prefix, name, digest, {**judged, "packages": "edited"})
 
 
 def note_verdict(prefix: Path, name: str, digest: str, verdict: Verdict, hardware: Hardware) -> None:

@@ -26,7 +26,7 @@ def _outdated(build: ListedBuild, facts: Facts) -> tuple[str, ...]:
     has_cuda = any(each["cuda"] for each in build["frameworks"])
     is_for_gpus = has_cuda if verdict["verdict"] == "failed" else verdict["verdict"] != "cpu"
     changes = changes_since(verdict["hardware"], verdict["verdict"], facts) if is_for_gpus else ()
-    packages = ["packages were installed or removed"] * verdict["packages_changed"]
+    packages = ["packages were installed, removed or edited"] * verdict["packages_changed"]
     return (*(() if verdict["other_host"] else changes), *packages)
 
 

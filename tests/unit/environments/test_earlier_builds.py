@@ -100,6 +100,49 @@ def test_a_package_that_broke_the_newer_build_is_not_taken_along(lab):
     assert version(lab) == "4.0"
 
 
+def edit_in_place(file, line):
+    with file.open("a") as stream:
+        stream.write(f"\n{line}\n")
+    return file
+
+
+def is_outdated(lab):
+    return listing.builds_of(lab.prefix, "lab")[0]["verdict"]["packages_changed"]
+
+
+@pytest.mark.parametrize("change", ["in place", "by an editor", "a new .pth", "a hook", "none", "results"])
+def test_an_edit_that_comes_along_outdates_the_verdict(lab, change):
+    verdicts.note_verdict(lab.prefix, "lab", record(lab)["digest"], "cpu", {})
+    lab.up(("one", "1"))
+    source = lab.site / "frame/__init__.py"
+    {
+        "in place": lambda: edit_in_place(source, "raise ImportError"),
+        "by an editor": lambda: put(source.with_name("new"), "raise ImportError").replace(source),
+        "a new .pth": lambda: put(lab.site / "breaker.pth", "import sys; sys.modules['frame'] = None\n"),
+        "a hook": lambda: put(lab.link / "etc/conda/activate.d/mine.sh", "export PYTHONHOME=/gone\n"),
+        "none": lambda: put(lab.site / "frame/__pycache__/__init__.cpython-399.pyc"),
+        "results": lambda: put(lab.link / "result.csv", "1,2"),
+    }[change]()
+
+    roll_back(lab)
+    assert is_outdated(lab) == (change not in ("none", "results"))
+    verdicts.note_verdict(lab.prefix, "lab", record(lab)["digest"], "failed", {})
+    assert not is_outdated(lab)
+
+
+def test_an_edit_that_a_repair_has_undone_does_not_come_back(lab):
+    first = lab.link.resolve()
+    lab.up(("one", "1"))
+    source = edit_in_place(lab.site / "frame/__init__.py", "raise ImportError")
+    edit_in_place(lab.site / "base/__init__.py", "MINE = 1")
+    assert source.samefile(first / source.relative_to(lab.link))
+    assert lab.up(("one", "1"))
+
+    roll_back(lab)
+    assert (lab.link.resolve(), lab.python("import base, frame; print(base.MINE, frame.G)")) == (first, "1 9.81")
+    assert ["raise ImportError" in text for text in lab.kept().values()] == [True]
+
+
 def test_clean_frees_what_it_showed_and_nothing_of_the_users(lab):
     lab.up(base="3.0")
     (old,) = (each for each in lab.builds() if each != lab.link.resolve())
