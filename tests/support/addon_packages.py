@@ -70,13 +70,18 @@ def cuda_wheel(name, version, tag="cp312-cp312-linux_x86_64", architectures=(80,
     return wheel(name, version, tag=tag, files={"kernels.so": library})
 
 
-def supplied(gpu="4090", pins=Pins(), records=None, **settings):  # noqa: B008
-    """The host as `up` plans it, and its variables."""
+def planned(gpu="4090", pins=Pins(), records=None, **settings):  # noqa: B008
+    """The host as `up` plans it, and its supply."""
     facts = with_described(describe_os("ubuntu22.04"), (gpu,), "580")
     facts.records.update(records or {})
     layer = read_inventory_variables(
         {f"gpuplay_{name}": value for name, value in settings.items()}, Path("x").resolve()
     )
     host = Host("node", facts=facts, wants=host_wants([], [layer], facts))
-    supply = Supply(pins, False, [host])
+    return host, Supply(pins, False, [host])
+
+
+def supplied(*arguments, **settings):
+    """With its variables."""
+    host, supply = planned(*arguments, **settings)
     return host, supply(host) if host.status == "ok" else None

@@ -121,12 +121,13 @@ class Supply:
         }
 
     def settle(self) -> None:
-        """Locks ahead of the confirmation where the packages may still change the plan."""
+        """Locks ahead of the confirmation where the packages, or a project's day, may still change the plan."""
         from gpuplay.report.progress import Progress
 
         progress = Progress()
         for host in () if self._pinned else ready(self._hosts):
-            if host.plan and any((each.extras or each.amends) and not each.kept for each in host.plan.environments):
+            environments = host.plan.environments if host.plan else ()
+            if any((each.extras or each.amends or each.asked.project) and not each.kept for each in environments):
                 try:
                     with progress.shown():
                         progress.step(host.name, "Lock the packages")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gpuplay.lock.day import Span, day_of
+from support.addon_packages import planned
 from support.command import gpuplay
 from support.package_server import source_package
 
@@ -79,6 +80,17 @@ def test_the_newest_package_wins_over_the_newest_torch_and_no_source_is_taken(in
         "message": "The packages do not solve with torch==2.16. They do with torch 2.14.0, as server 9.0.",
         "fix": "Ask for torch==2.14.0, or for no version.",
     }
+
+
+def test_the_plan_that_is_confirmed_has_the_day_of_a_project_with_no_packages(index):
+    Path("needs.txt").write_text("torch==2.1.2")
+    assert "Only the lock can settle" in gpuplay(f"plan -r needs.txt {HOST} --gpu 4090").out
+    addresses = json.loads(Path("sources.yml").read_text())["addresses"]
+    host, supply = planned(requirements="needs.txt", addresses=addresses, sources="pypi,conda-forge", toolkit="none")
+    supply.settle()
+    (shown,) = host.plan.environments
+    supply(host)
+    assert shown.as_of and host.plan.environments == (shown,)
 
 
 def test_a_framework_that_a_package_brings_gets_its_gpu_build(index):

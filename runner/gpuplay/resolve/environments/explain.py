@@ -153,9 +153,12 @@ def day_notes(settled: Settled, wanted: EnvironmentWants, is_open: bool) -> Iter
     elif settled.day:
         by = f", by {settled.evidence}" if settled.evidence else ""
         yield f"Loose pins get the packages of {settled.day}, the project's day{by}. --as-of sets another."
+    is_undated = wanted.project and not wanted.as_of
     if is_open and (wanted.packages or wanted.conda_packages):
-        day = "the project's day, " if wanted.project and not wanted.as_of else ""
+        day = "the project's day, " if is_undated else ""
         yield f"Only the lock can settle {day}the packages, and whether they need another release or Python."
+    elif is_open and is_undated:
+        yield "Only the lock can settle the project's day, and whether that needs another release or Python."
 
 
 def host_notes(target: Target) -> Iterator[str]:
